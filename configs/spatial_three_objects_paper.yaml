@@ -22,6 +22,7 @@ training:
   learning_rate: 0.001
   schedule: exponential
   decay: 0.97
+  precision: auto
   monitor: [accuracy]
   # Long enough to outlast the first epochs, in which accuracy stays at chance.
   patience: 15

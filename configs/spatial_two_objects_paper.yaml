@@ -21,5 +21,6 @@ training:
   learning_rate: 0.001
   schedule: exponential
   decay: 0.97
+  precision: auto
   monitor: [accuracy]
   patience: 15

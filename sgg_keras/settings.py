@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import pydantic
 import yaml
@@ -12,6 +12,8 @@ from sgg_keras.errors import InputError, suggestion
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
+
+Rate = Annotated[float, pydantic.Field(ge=0, lt=1)]
 
 
 class Settings(pydantic.BaseModel):

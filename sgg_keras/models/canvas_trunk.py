@@ -8,10 +8,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from sgg_keras.data.picture_format import PictureFormat
 from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.models.fast_layers import BatchNormalization, Conv2D, Dropout
 from sgg_keras.models.relation_model import RelationModel
-from sgg_keras.settings import Settings
-
-Rate = Annotated[float, Field(ge=0, lt=1)]
+from sgg_keras.settings import Rate, Settings
 
 
 class Block(Settings):
@@ -44,7 +43,7 @@ def convolutions(image: Any, settings: CanvasSettings) -> Any:
     features = [layers.Rescaling(1 / 128, -0.25)(image)]
     for block in settings.blocks:
         filters = max(1, round(block.filters * settings.width))
-        x = layers.Conv2D(
+        x = Conv2D(
             filters,
             block.kernel,
             block.stride,
@@ -53,7 +52,7 @@ def convolutions(image: Any, settings: CanvasSettings) -> Any:
             kernel_initializer="he_normal" if not block.normalize else "glorot_uniform",
         )(features[-1])
         if block.normalize:
-            x = layers.BatchNormalization(momentum=0.9)(x)
+            x = BatchNormalization(momentum=0.9)(x)
         if block.residual:
             x = layers.Add()([x, features[-2]])
         x = layers.ReLU()(x)
@@ -79,13 +78,11 @@ def dense_layers(x: Any, widths: tuple[int, ...], settings: CanvasSettings) -> A
 
 
 def activated(x: Any, settings: CanvasSettings) -> Any:
-    return dropped(
-        layers.ReLU()(x if settings.paper else layers.BatchNormalization(momentum=0.9)(x)), settings
-    )
+    return dropped(layers.ReLU()(x if settings.paper else BatchNormalization(momentum=0.9)(x)), settings)
 
 
 def dropped(x: Any, settings: CanvasSettings) -> Any:
-    return layers.Dropout(settings.dropout)(x) if settings.dropout else x
+    return Dropout(settings.dropout)(x) if settings.dropout else x
 
 
 def logits(x: Any, count: int) -> Any:
