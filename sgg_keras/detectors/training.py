@@ -131,8 +131,10 @@ class Trainer:
             max_num_instances=max(len(scene.labels) for scene in scenes),
         ).parse_fn(True)
 
-        def example(index: Any) -> Any:
-            image, boxes, classes = tf.numpy_function(load, [index], (tf.uint8, tf.float32, tf.int64))
+        def read(index: Any) -> Any:
+            return tf.numpy_function(load, [index], (tf.uint8, tf.float32, tf.int64))
+
+        def example(image: Any, boxes: Any, classes: Any) -> Any:
             channels = model.input_size[2]
             image, labels = parse(
                 {
@@ -150,8 +152,10 @@ class Trainer:
             for _ in range(config.epochs)
         ]
         order = tf.data.Dataset.from_tensor_slices(np.concatenate(epochs)[first * config.batch_size :])
+        # Parsed one after another: in parallel, which picture gets which random numbers would vary.
+        examples = order.map(read, tf.data.AUTOTUNE).map(example)
         try:
-            yield from order.map(example, tf.data.AUTOTUNE).batch(config.batch_size, True).prefetch(2)
+            yield from examples.batch(config.batch_size, True).prefetch(2)
         except tf.errors.OpError:
             if faults:
                 raise faults[0] from None

@@ -71,6 +71,13 @@ def test_killed_training_and_killed_caching_resume(tmp_path, monkeypatch, caplog
         trained_detector(tiny_config(epochs=2), LABELS, scenes, tmp_path / "run", 0)
 
 
+def test_the_same_seed_gives_the_same_detector(tmp_path):
+    config, scenes = tiny_config(scale_jitter=0.1), tiny_scenes(48)
+    first, second = (trained_detector(config, LABELS, scenes, tmp_path / name, 0) for name in "ab")
+    for one, other in zip(first.get_weights(), second.get_weights(), strict=True):
+        np.testing.assert_array_equal(one, other)
+
+
 def test_a_diverging_loss_stops_with_the_remedy(tmp_path):
     with pytest.raises(InputError, match=r"diverged.*Lower detector\.learning_rate"):
         trained_detector(tiny_config(learning_rate=1e6), LABELS, tiny_scenes(40), tmp_path, 0)
