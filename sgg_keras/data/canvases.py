@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from sgg_keras.data.fashion_mnist import ITEM_SIZE, LABELS, SPLITS, Items
+from sgg_keras.data.fashion_mnist import ITEM_SIZE, LABELS, Items
+from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError, suggestion
 from sgg_keras.graphs.directions import DIRECTIONS, bearing, direction
 from sgg_keras.settings import Settings

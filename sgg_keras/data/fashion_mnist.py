@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError
 
 LABELS = (
@@ -26,7 +27,6 @@ LABELS = (
     "ankle boot",
 )
 ITEM_SIZE = 28
-SPLITS = ("train", "validation", "test")
 DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 SAMPLE = Path(__file__).with_name("fashion_mnist_sample.npz")
 

@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import UNKNOWN, Vocabulary
-from sgg_keras.settings import Settings
+from sgg_keras.settings import Rate, Settings
 
-Rate = Annotated[float, Field(ge=0, lt=1)]
 _SIDE = re.compile(r"(?<![a-z])(left|right)", re.IGNORECASE)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pydantic
 from PIL import Image, ImageDraw
 
-from sgg_keras.data.fashion_mnist import LABELS, SPLITS, FashionMnist
+from sgg_keras.data.fashion_mnist import LABELS, FashionMnist
 from sgg_keras.data.scene_relations import (
     CLEARANCE,
     IN_LINE,
@@ -19,7 +19,8 @@ from sgg_keras.data.scene_relations import (
     TOUCHING,
     relations_of,
 )
-from sgg_keras.errors import InputError, suggestion
+from sgg_keras.data.splits import check_split
+from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.settings import Settings
@@ -109,8 +110,7 @@ def generate_scenes(
     recipe: SceneRecipe, items: FashionMnist, split: str, count: int | None = None
 ) -> list[SceneGraph]:
     """The first `count` scenes of a split, made only of that split's items."""
-    if split not in SPLITS:
-        raise InputError(f"There is no split {split!r}. {suggestion(split, SPLITS)}")
+    check_split(split)
     source = items.split(split)
     rng = random.Random(f"{recipe.seed} {split}")
     supply = _supply(recipe, source.images, source.labels, rng)

@@ -5,9 +5,8 @@ from typing import Any
 import keras
 from keras import ops
 
+from sgg_keras.evaluation.matching import MIN_IOU
 from sgg_keras.layers.indexing import gather
-
-MATCH_IOU = 0.5
 
 
 def overlap(first: Any, second: Any) -> tuple[Any, Any, Any]:
@@ -43,7 +42,7 @@ class TruthMatching(keras.layers.Layer):
         )
         # Annotators put two labels on one box, such as "person" and "shirt": prefer the one that agrees.
         agrees = ops.equal(found["labels"][:, :, None], truth["true_labels"][:, None])
-        preference = ops.where(iou >= MATCH_IOU, iou + ops.cast(agrees, "float32"), 0.0)
+        preference = ops.where(iou >= MIN_IOU, iou + ops.cast(agrees, "float32"), 0.0)
         matches, matched = ops.argmax(preference, axis=-1), ops.max(preference, axis=-1) > 0
 
         subjects, objects = found["pairs"][..., 0], found["pairs"][..., 1]

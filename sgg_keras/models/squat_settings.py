@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from sgg_keras.settings import Settings
+from sgg_keras.settings import Rate, Settings
 
 Ratio = Annotated[float, Field(gt=0, le=1)]
 
@@ -39,7 +39,7 @@ class SquatSettings(Settings):
     hidden_width: PositiveInt = 128
     """Of the feed-forward networks and the classifier."""
     selection_width: PositiveInt = 32
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    dropout: Rate = 0.1
     max_pairs: PositiveInt = 4096
     keep_ratios: KeepRatios = KeepRatios(query=0.35, key=0.7)
     training_keep_ratios: KeepRatios = KeepRatios(query=0.7, key=0.7)

@@ -13,6 +13,7 @@ from sgg_keras.data.canvas_batches import CanvasBatches, Purpose, Redrawing, can
 from sgg_keras.data.canvas_graphs import with_pictures
 from sgg_keras.data.canvases import CanvasRecipe, draw_layouts, split_layouts
 from sgg_keras.data.fashion_mnist import LABELS, FashionMnist, load_items
+from sgg_keras.data.splits import check_split
 from sgg_keras.errors import InputError
 from sgg_keras.evaluation.answers import choose_seen_threshold
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -20,7 +21,7 @@ from sgg_keras.models.canvas_cnns import DescribingCnn, QuestionCnn
 from sgg_keras.models.multitask_cnn import MultitaskCnn
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.tasks.config import CanvasConfig
-from sgg_keras.tasks.task import Task, check_split
+from sgg_keras.tasks.task import Task
 
 _MODELS = {"describe": DescribingCnn, "question": QuestionCnn, "multitask": MultitaskCnn}
 # Of 56×56 canvases. The paper's "whole set as one batch" would otherwise need about 20 GB for one layer.

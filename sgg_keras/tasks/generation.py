@@ -6,9 +6,10 @@ import numpy as np
 
 from sgg_keras.data.canvas_graphs import canvas_graphs, with_pictures
 from sgg_keras.data.canvases import CanvasRecipe, paint, split_layouts
-from sgg_keras.data.fashion_mnist import SPLITS, FashionMnist, load_items
+from sgg_keras.data.fashion_mnist import FashionMnist, load_items
 from sgg_keras.data.formats import write_graphs
 from sgg_keras.data.scenes import SceneRecipe, generate_scenes
+from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError
 from sgg_keras.files import atomic
 from sgg_keras.graphs.scene_graph import SceneGraph

@@ -20,6 +20,7 @@ from sgg_keras.data.scene_batches import (
     SceneBatches,
     TrainingSceneBatches,
 )
+from sgg_keras.data.splits import SPLITS, check_split
 from sgg_keras.detectors.detector import Detector
 from sgg_keras.detectors.preparation import trained_detector
 from sgg_keras.errors import InputError
@@ -32,7 +33,7 @@ from sgg_keras.tasks.feature_cache import cache_folder
 from sgg_keras.tasks.squat_calibration import calibrate
 from sgg_keras.tasks.squat_evaluation import evaluate_squat
 from sgg_keras.tasks.squat_source import SquatSource, has_picture, mention_repairs, without_repeats
-from sgg_keras.tasks.task import Task, check_split
+from sgg_keras.tasks.task import Task
 
 logger = logging.getLogger(__name__)
 
@@ -164,7 +165,7 @@ class SquatTask(Task):
 
     def fingerprints(self) -> dict[str, str]:
         digests = {}
-        for split in ("train", "validation", "test"):
+        for split in SPLITS:
             graphs = self.source.split(split)
             digests[f"the {split} images"] = self.source.digest(
                 graphs, pixels=self.config.detector is not None

@@ -7,7 +7,6 @@ from typing import Any, Self
 import keras
 
 from sgg_keras.data.scored_batches import ScoredBatches
-from sgg_keras.errors import InputError, suggestion
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.backend import precision
 from sgg_keras.models.muon import Muon
@@ -15,7 +14,6 @@ from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.models.schedule import FitSchedule
 from sgg_keras.tasks.config import TaskConfig
 
-SPLITS = ("train", "validation", "test")
 _OPTIMIZERS = {
     "adam": keras.optimizers.Adam,
     "sgd": partial(keras.optimizers.SGD, momentum=0.9),
@@ -106,8 +104,3 @@ class Task:
             if training.precision == "mixed_float16"
             else optimizer
         )
-
-
-def check_split(split: str) -> None:
-    if split not in SPLITS:
-        raise InputError(f"There is no split {split!r}. {suggestion(split, SPLITS)}")

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from sgg_keras.data import fashion_mnist
-from sgg_keras.data.fashion_mnist import SAMPLE, SPLITS, load_items
+from sgg_keras.data.fashion_mnist import SAMPLE, load_items
+from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError
 
 COUNT = 400

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError, suggestion
 from sgg_keras.graphs.boxes import check_fit
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 logger = logging.getLogger(__name__)
 
-PARTS = ("train", "validation", "test")
 UNSPLIT = "all"
 # What publishers call the three parts in file and folder names.
-SPLIT_NAMES = {name: name for name in PARTS} | {"val": "validation", "valid": "validation"}
+SPLIT_NAMES = {name: name for name in SPLITS} | {"val": "validation", "valid": "validation"}
 HELD_OUT_SHARE = 0.1
 
 
@@ -33,7 +33,7 @@ class Dataset:
         predicates: Sequence[str] = (),
     ) -> None:
         self.path, self.format = path, format
-        self.split_names = tuple(name for name in (*PARTS, UNSPLIT) if name in loaders)
+        self.split_names = tuple(name for name in (*SPLITS, UNSPLIT) if name in loaders)
         self._loaders, self._labels, self._predicates = loaders, labels, predicates
         self._splits: dict[str, list[SceneGraph]] = {}
 
@@ -102,7 +102,7 @@ class Dataset:
         parts |= {name: [] for name in ("train", *missing)}
         for graph in pool:
             parts[part_of.get(identity(graph), "train")].append(graph)
-        return {name: parts[name] for name in PARTS}
+        return {name: parts[name] for name in SPLITS}
 
     def _graphs(self) -> Iterator[SceneGraph]:
         return (graph for name in self.split_names for graph in self.split(name))
