@@ -1,3 +1,4 @@
+import importlib.metadata
 import shutil
 import subprocess
 import sys
@@ -24,6 +25,9 @@ def test_the_wheel_is_whole_and_works_from_another_folder(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     assert {path.name.partition("-")[0] for path in site.iterdir()} == {"sgg_keras"}
+    metadata = importlib.metadata.PathDistribution(next(site.glob("*.dist-info")))
+    # What TFDS, keras-tuner and TensorFlow need but do not declare.
+    assert {"importlib_resources", "tensorboard", "numpy<2.6,>=2"} <= set(metadata.requires)
     assert [
         path for path in expected if not ((site / path).exists() or (site / "sgg_keras" / path).exists())
     ] == []

@@ -1,7 +1,11 @@
+import re
+import zipfile
+
 import pytest
 
 import sgg_keras as sgg
 from sgg_keras.inference.evaluation import evaluate
+from sgg_keras.inference.loading import WEIGHTS
 
 
 @pytest.mark.parametrize(
@@ -19,6 +23,13 @@ def test_shipped_models_work_on_the_sample_of_test_items(name, figure, least):
     count = {"data.recipe.test": 40} if name == "squat_scenes" else {"data.recipe.counts.test": 1000}
     task = sgg.load_task(name, "sample", count | ({"detector": None} if name == "squat_scenes" else {}))
     assert task.evaluate(sgg.load(name).model)[figure] > least
+
+
+@pytest.mark.parametrize("path", sorted(WEIGHTS.glob("*.keras")), ids=lambda path: path.stem)
+def test_shipped_files_hold_no_layer_config_that_an_older_keras_could_reject(path):
+    with zipfile.ZipFile(path) as archive:
+        modules = re.findall(r'"module": "(\w+)', archive.read("config.json").decode())
+    assert set(modules) == {"sgg_keras"}
 
 
 def test_squat_vrd_beats_the_frequency_table(public_data):

@@ -65,6 +65,15 @@ def test_every_recipe_and_network_can_be_trained(name, recipe):
     assert after < before
 
 
+@pytest.mark.parametrize("pooling", ["average", "max"])
+def test_residual_blocks_and_global_pooling(pooling):
+    blocks = [{"filters": 16, "stride": 4}, {"filters": 16}, {"filters": 16, "residual": True}]
+    task = canvas_task("spatial_two_objects", **{"model.blocks": blocks, "model.pooling": pooling})
+    model = task.build_model()
+    assert {"Add", f"Global{pooling.title()}Pooling2D"} <= {type(layer).__name__ for layer in model.layers}
+    assert np.isfinite(model(task.dataset("test")[0][0])["object_probs"]).all()
+
+
 def test_the_papers_network_has_its_size_and_the_single_task_ones_are_standard():
     assert sgg.load_task("spatial_two_objects_paper").build_model().count_params() == pytest.approx(
         2.6e6, rel=0.02

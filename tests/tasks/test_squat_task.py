@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 import zipfile
 from dataclasses import replace
 
@@ -7,10 +8,11 @@ import pytest
 
 import sgg_keras as sgg
 from sgg_keras.data.formats import write_graphs
+from sgg_keras.data.scene_batches import Example, SceneBatches
 from sgg_keras.errors import InputError
 from sgg_keras.models.storage import read_model
 from tests.support import tiny_detector
-from tests.support.tiny_tasks import SQUAT, as_options, stacked_file, stacked_scenes
+from tests.support.tiny_tasks import SQUAT, as_options, stacked_file, stacked_scene, stacked_scenes
 
 SMALL = SQUAT | {"model.layers": 1}
 
@@ -55,6 +57,40 @@ def test_names_that_training_lacked_are_scored_with_a_note(run, cli, tmp_path):
     outcome = cli("evaluate", run[0] / "run", "--data", tmp_path / "new.jsonl", "--json")
     assert json.loads(outcome.out)["per_predicate"]["inside"]["R@50"] == 0
     assert "'yak'" in outcome.err
+
+
+def test_ordinary_oddities_train_and_are_mentioned_once(cli, tmp_path):
+    scenes = stacked_scenes(20)
+    for scene in scenes:
+        scene.boxes[0, 0] = -3
+        scene.pairs = np.vstack([scene.pairs, scene.pairs[:1], [[1, 1]]])
+        scene.predicates += (scene.predicates[0], "above")
+        scene.relation_scores = np.ones(len(scene.pairs))
+    write_graphs(tmp_path / "odd.jsonl", scenes)
+    options = as_options(SQUAT | {"model.layers": 0})
+    outcome = cli("train", "squat", "--data", tmp_path / "odd.jsonl", "--out", tmp_path / "run", *options)
+    note = (
+        "clips 16 boxes to their pictures and leaves out 16 relations of an object to itself and 16 repeated"
+    )
+    assert (outcome.status, outcome.err.count(note)) == (0, 1)
+
+
+def test_scoring_keeps_no_pairs_in_memory(run):
+    model, random = read_model(run[0] / "run"), np.random.default_rng(0)
+    scenes = [stacked_scene(24, random) for _ in range(64)]
+    form = run[1].source.batch_form(model.frequency_table, 0, batch_size=4)
+
+    def peak(count):
+        batches = SceneBatches([Example(scene, scene) for scene in scenes[:count]], form)
+        tracemalloc.start()
+        model.score(batches)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    model.score(SceneBatches([Example(scenes[0], scenes[0])], form))
+    # Less than one float for each further pair.
+    assert peak(64) - peak(8) < 8 * 56 * 24 * 23
 
 
 def test_changed_data_is_refused_by_name(run, tmp_path):
