@@ -1,6 +1,11 @@
-"""SQUAT's head on one image, against the arithmetic of the authors': `python -m benchmarks.head_speed`."""
+"""SQUAT's head on one image, against the authors': `python -m benchmarks.head_speed [--peer COMMAND]`.
+
+Without a peer, the authors' head stands in as its arithmetic at this machine's matrix-product rate.
+"""
 
 import argparse
+import shlex
+import subprocess
 import time
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +16,7 @@ from sgg_keras.cli.terminal import print_table, start_keras
 
 # What the authors' head computes for 80 objects, without the union-box features that it never uses.
 AUTHORS_GFLOP = 830
+COUNTS = (2, 20, 80)
 RATIOS = {"keep_ratios": {"query": 0.35, "key": 0.7}}
 
 
@@ -27,7 +33,8 @@ def median_seconds(work: Callable[[], Any], budget: float = 2.0) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--default-only", action="store_true", help="leave out the authors' size")
-    default_only = parser.parse_args().default_only
+    parser.add_argument("--peer", help="a command that prints its seconds for each object count it is given")
+    options = parser.parse_args()
     start_keras()
     import keras
 
@@ -45,7 +52,7 @@ def main() -> None:
     vocabulary = Vocabulary(tuple(map(str, range(150))), tuple(map(str, range(50))))
     random, rows = np.random.default_rng(0), []
     sizes = [("default", "squat", 0, "float32"), ("default, 1,024 features", "squat", 1024, "float32")]
-    if not default_only:
+    if not options.default_only:
         sizes += [
             ("the authors'", "squat_vg150_paper", 4096, policy) for policy in ("float32", "mixed_bfloat16")
         ]
@@ -54,7 +61,7 @@ def main() -> None:
         with precision(policy):
             model = Squat(settings, FrequencyTable.count([], vocabulary), feature_width)
         times = []
-        for count in (2, 20, 80):
+        for count in COUNTS:
             corners = random.uniform(0, 500, (count, 2))
             scene = SceneGraph(
                 vocabulary.labels[:count],
@@ -66,14 +73,20 @@ def main() -> None:
             )
             inputs = model.inputs_for([scene])
             times.append(median_seconds(lambda: np.asarray(model.run(inputs)["predicate_probs"])))  # noqa: B023
-        rows.append(
-            (name, policy, *(f"{1000 * t:.1f}" for t in times), f"{AUTHORS_GFLOP / rate / times[-1]:.1f}×")
-        )
+        rows.append((name, policy, times))
+    theirs = AUTHORS_GFLOP / rate
+    if options.peer:
+        printed = subprocess.check_output([*shlex.split(options.peer), *map(str, COUNTS)])
+        rows.append(("the peer", "", list(map(float, printed.split()))))
+        theirs = rows[-1][2][-1]
     print_table(
         f"Milliseconds an image. At {rate:.0f} GFLOP/s in float32, the authors' {AUTHORS_GFLOP} GFLOP "
         f"for 80 objects take {1000 * AUTHORS_GFLOP / rate:.0f} ms",
-        ("Size", "Precision", "2 objects", "20 objects", "80 objects", "Against the authors'"),
-        rows,
+        ("Size", "Precision", *(f"{count} objects" for count in COUNTS), "Against the authors'"),
+        [
+            (*names, *(f"{1000 * t:.1f}" for t in times), f"{theirs / times[-1]:.1f}×")
+            for *names, times in rows
+        ],
     )
 
 

@@ -14,6 +14,7 @@ model:
   hidden_width: 128
   selection_width: 32
   dropout: 0.25
+  context_dropout: 0.6
   background_weight: 0.2
   prior_weight: 0.3
   keep_ratios: {query: 0.35, key: 0.7}

@@ -15,6 +15,8 @@ model:
   hidden_width: 128
   selection_width: 32
   dropout: 0.25
+  context_dropout: 0.6
+  prior_weight: 0.25
   background_weight: 0.2
   keep_ratios: {query: 0.35, key: 0.7}
   training_keep_ratios: {query: 0.35, key: 0.7}

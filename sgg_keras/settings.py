@@ -95,5 +95,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes, so it is no settings file.")
     values = parse_yaml(path.read_bytes(), path)
     if not isinstance(values, dict):
-        raise InputError(f"{path} must hold `key: value` lines, but holds {values!r:.60}.")
+        found = "nothing" if values is None else f"{values!r:.60}"
+        raise InputError(f"{path} must hold `key: value` lines, but holds {found}.")
     return values

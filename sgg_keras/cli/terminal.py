@@ -1,5 +1,6 @@
 """What all commands share: results on standard output, everything else on standard error."""
 
+import gc
 import json
 import logging
 import os
@@ -55,8 +56,12 @@ def log_to_standard_error() -> None:
 
 def start_keras() -> None:
     """Imports Keras without the start-up lines that TensorFlow's C++ writes straight to descriptor 2."""
+    if "keras" in sys.modules:
+        return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     standard_error = os.dup(2)
+    # The import makes a million objects that last, which the collector would walk again and again.
+    gc.disable()
     try:
         with open(os.devnull, "w") as sink:  # noqa: PTH123
             os.dup2(sink.fileno(), 2)
@@ -68,5 +73,7 @@ def start_keras() -> None:
                 tf.config.list_physical_devices()
                 tf.get_logger().setLevel(logging.ERROR)
     finally:
+        gc.freeze()
+        gc.enable()
         os.dup2(standard_error, 2)
         os.close(standard_error)

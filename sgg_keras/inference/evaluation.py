@@ -32,7 +32,7 @@ def evaluate(
         values = (
             json.loads(loaded.task_config)
             if loaded.task_config
-            else read_yaml(locate("squat", "configs", "task"))
+            else read_yaml(locate("squat", "configs", "task")) | {"name": str(model)}
         )
     own_data = values.get("data", {}).get("path")
     is_own = data is None or (own_data is not None and Path(data).resolve() == Path(own_data).resolve())

@@ -20,7 +20,7 @@ from sgg_keras.models.backend import compiled, to_numpy, traced_once
 from sgg_keras.models.decoding import decode
 from sgg_keras.models.schedule import stretch_schedule
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RANKED = ("object_scores", "pairs", "pair_mask", "predicate_probs")
 _OBJECTS = ("object_mask", "labels", "object_scores", "boxes")
 

@@ -93,7 +93,7 @@ class Squat(ObjectModel):
                 **proposal,
                 **selections,
             }
-            edges = (context or _quad_attention(settings))(graph)
+            edges = _blended(edges, (context or _quad_attention(settings))(graph), settings.context_dropout)
             extra["kept_edges"] = selections["query"]["slots"] >= 0
             if scores:
                 extra["selection_logits"] = ops.stack(scores, axis=-1)
@@ -170,6 +170,13 @@ class Squat(ObjectModel):
 
 def _is_related(predicates: Any) -> Any:
     return ops.logical_or(predicates > 0, ops.equal(predicates, DROPPED))
+
+
+def _blended(initial: Any, updated: Any, rate: float) -> Any:
+    """Makes the classifier learn from edges both with and without context, and predict from their mean."""
+    if not rate:
+        return updated
+    return initial + (1 - rate) * layers.Dropout(rate, noise_shape=(None, None, 1))(updated - initial)
 
 
 def _selection_modules(settings: SquatSettings, all_needed: bool) -> dict[str, str | None]:

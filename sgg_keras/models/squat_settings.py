@@ -40,6 +40,8 @@ class SquatSettings(Settings):
     """Of the feed-forward networks and the classifier."""
     selection_width: PositiveInt = 32
     dropout: Rate = 0.1
+    context_dropout: Rate = 0.0
+    """The share of edges that skip attention in training. Afterwards its effect is less by that share."""
     max_pairs: PositiveInt = 4096
     keep_ratios: KeepRatios = KeepRatios(query=0.35, key=0.7)
     training_keep_ratios: KeepRatios = KeepRatios(query=0.7, key=0.7)

@@ -27,9 +27,13 @@ def read_model(path: str | Path) -> RelationModel:
         raise InputError(f"{file} is not a whole .keras file. Pass one that `train` or `model.save` wrote.")
     try:
         model = keras.saving.load_model(file, compile=False, safe_mode=True)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
+        # Keras wraps what a layer raises in errors of its own.
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, InputError):
+            cause = cause.__context__
+        if cause:
+            raise InputError(f"{file}: {cause}") from None
         raise InputError(
             f"{file} is damaged or has layers that are not registered: {error!s:.300}"
         ) from error

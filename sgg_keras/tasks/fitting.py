@@ -42,8 +42,10 @@ def monitored(scores: Mapping[str, Any], training: Training) -> float:
     return sum(scores[name] or 0.0 for name in training.monitor) / len(training.monitor)
 
 
-def fit(task: Task, run: Path, seconds: float = math.inf) -> tuple[RelationModel, History]:
-    """Trains the task's model, going on from the checkpoint in the folder `run` if there is one.
+def fit(
+    task: Task, run: Path, seconds: float = math.inf, start: Path | None = None
+) -> tuple[RelationModel, History]:
+    """Trains the task's model, going on from the checkpoint in the folder `run`, or else from `start`.
 
     If the epochs do not fit into `seconds`, which includes the time before a resumption and leaves some for
     testing, there are fewer and the schedule ends with them. Returns the model with its best weights.
@@ -56,6 +58,8 @@ def fit(task: Task, run: Path, seconds: float = math.inf) -> tuple[RelationModel
         history = restore_checkpoint(model, folder / LATEST)
         started -= history[-1]["seconds"]
         logger.info("Resuming after epoch %d.", len(history))
+    elif start:
+        restore_checkpoint(model, start)
 
     supervisor = _Supervisor(task, folder, history, started, seconds)
     with replicated(task, model) as replicas:

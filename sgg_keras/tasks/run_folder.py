@@ -16,7 +16,7 @@ from sgg_keras.files import PARTIAL_PREFIX, atomic
 from sgg_keras.settings import read_yaml
 from sgg_keras.tasks.task import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD, CONFIG, MODEL, METRICS = "run.json", "config.yaml", "model.keras", "metrics.json"
 _LOCK = ".lock"
 # Data may move, since its content is compared; and words about a task do not change it.
@@ -98,17 +98,22 @@ def claimed(
             f"Another command is using {folder}. Wait for it, or choose another with --out."
         ) from None
     try:
-        if (folder / RECORD).exists():
+        for leftover in list(folder.rglob(f"{PARTIAL_PREFIX}*")):
+            shutil.rmtree(leftover, ignore_errors=True)
+        if _holds_work(folder):
             _check_unchanged(folder, task, asked)
         else:
             write_json(
                 folder / RECORD, {"format_version": FORMAT_VERSION, "written_by": __version__, **asked}
             )
-        for leftover in list(folder.rglob(f"{PARTIAL_PREFIX}*")):
-            shutil.rmtree(leftover, ignore_errors=True)
         yield
     finally:
         lock.release()
+
+
+def _holds_work(folder: Path) -> bool:
+    """A command that failed at its start leaves none, so the corrected one may have its folder."""
+    return any(path.is_file() and path.name not in (_LOCK, RECORD, CONFIG) for path in folder.rglob("*"))
 
 
 def _check_unchanged(folder: Path, task: Task, asked: Mapping[str, Any]) -> None:

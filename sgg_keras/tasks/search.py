@@ -13,7 +13,7 @@ from sgg_keras.tasks import run_folder, search_workers
 from sgg_keras.tasks.loading import load_task
 from sgg_keras.tasks.search_oracle import FAILED, SearchOracle, describe
 from sgg_keras.tasks.search_space import SearchSpace, is_fixed, load_space
-from sgg_keras.tasks.search_trials import examples_per_epoch
+from sgg_keras.tasks.search_trials import examples_per_epoch, trial_weights
 from sgg_keras.tasks.task import Task
 from sgg_keras.tasks.training import train_in
 
@@ -65,11 +65,16 @@ def tune(
         path = folder / SEARCH / OUTCOME
         if not path.exists():
             run_folder.write_json(path, _search(task, space, choices, fixed, folder / SEARCH, workers))
+        outcome = json.loads(path.read_bytes())
+        winner, seconds = (
+            task.with_overrides(outcome["overrides"]),
+            _winners_seconds(space, outcome["seconds"]),
+        )
+        start = trial_weights(folder / SEARCH, outcome["continues"]) if "continues" in outcome else None
+        metrics = train_in(folder, winner, seconds, {"search": outcome}, start)
         for weights in (folder / SEARCH).glob("trial-*.npz"):
             weights.unlink()
-        outcome = json.loads(path.read_bytes())
-        seconds = _winners_seconds(space, outcome["seconds"])
-        return train_in(folder, task.with_overrides(outcome["overrides"]), seconds, {"search": outcome})
+        return metrics
 
 
 def _search(
@@ -107,7 +112,9 @@ def _search(
         winner[_EPOCHS] = round(task.config.training.epochs * space.stretch)
     examples = leaders[0]["examples_per_second"] * _winners_seconds(space, oracle.seconds_spent)
     fewest = min(_FEWEST_EPOCHS, winner.get(_EPOCHS, task.config.training.epochs))
-    if examples < fewest * epoch_size and not is_fixed(_EPOCH_SIZE, fixed):
+    # In so little time, a new start could end behind the trial itself.
+    hurried = examples < fewest * epoch_size
+    if hurried and not is_fixed(_EPOCH_SIZE, fixed):
         winner[_EPOCH_SIZE] = max(2, int(examples / fewest))
         winner |= {key: overrides[key] for key in overrides.keys() & {_VALIDATION_SIZE}}
     return {
@@ -117,6 +124,7 @@ def _search(
         "monitor": list(task.config.training.monitor),
         "leaderboard": leaders,
         "overrides": winner,
+        **({"continues": leaders[0]["trial"]} if hurried else {}),
     }
 
 

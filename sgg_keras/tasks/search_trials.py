@@ -107,7 +107,7 @@ def _train(
     keras.utils.set_random_seed((training.seed + earlier) % 2**31)
     model, batches = task.build_model(), task.dataset("train")
     if "tuner/trial_id" in values:
-        parent = _weights(folder, values["tuner/trial_id"])
+        parent = trial_weights(folder, values["tuner/trial_id"])
         if not parent.exists():
             raise InputError(f"the trial that it continues left no {parent}.")
         restore_checkpoint(model, parent)
@@ -116,7 +116,7 @@ def _train(
     if epochs.diverged:
         raise InputError("the loss diverged.")
     scores = model.score(task.dataset("validation", training.validation_size), [0.0])[0]
-    write_checkpoint(model, _weights(folder, trial.trial_id))
+    write_checkpoint(model, trial_weights(folder, trial.trial_id))
     speed = examples_per_epoch(batches) / len(batches) / epochs.step_seconds
     return scores, {"epochs": batches.epoch + 1, "examples_per_second": speed}
 
@@ -126,5 +126,5 @@ def examples_per_epoch(batches: Any) -> int:
     return len(batches) * batches.batch_size
 
 
-def _weights(folder: Path, trial_id: str) -> Path:
+def trial_weights(folder: Path, trial_id: str | int) -> Path:
     return folder / f"trial-{int(trial_id)}.npz"

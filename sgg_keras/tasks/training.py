@@ -36,14 +36,18 @@ def train(task: Task | str | Path, out: str | Path | None = None) -> dict[str, A
 
 
 def train_in(
-    folder: Path, task: Task, seconds: float = math.inf, extras: dict[str, Any] | None = None
+    folder: Path,
+    task: Task,
+    seconds: float = math.inf,
+    extras: dict[str, Any] | None = None,
+    start: Path | None = None,
 ) -> dict[str, Any]:
-    """Trains in a folder that the caller has claimed, within `seconds`. `extras` are added to the metrics."""
+    """Trains as `fit` does, in a folder that the caller has claimed. `extras` are added to the metrics."""
     if (metrics := run_folder.finished_metrics(folder)) is not None:
         logger.info("%s is finished already. For a new run, choose another folder with --out.", folder)
         return metrics
     run_folder.write_config(folder, task)
-    learnt, history = fit(task.learning_stage(), folder, seconds)
+    learnt, history = fit(task.learning_stage(), folder, seconds, start)
     if history[-1]["planned_epochs"] < task.config.training.epochs:
         run_folder.write_config(folder, task.with_overrides({"training.epochs": len(history)}))
     # What is calibrated and tested is the float32 model that the user gets.

@@ -74,6 +74,16 @@ def test_context_reaches_the_kept_edges_only(model):
     np.testing.assert_array_equal(moved[apart], kept[apart])
 
 
+def test_context_dropout_skips_attention_for_some_edges_in_training_only():
+    model, inputs = (
+        randomise(squat(context_dropout=0.5, dropout=0, message_passing="all")),
+        batch(scene(8))[0],
+    )
+    first, second = (np.asarray(model(inputs, training=True)["predicate_logits"]) for _ in range(2))
+    assert 0.25 < (first != second).any(axis=-1).mean() < 0.75
+    np.testing.assert_array_equal(*(model(inputs)["predicate_logits"] for _ in range(2)))
+
+
 def test_no_object_or_one_gives_an_empty_graph_and_a_finite_loss(model):
     graphs = model.graphs([scene(0), scene(1)])
     assert [(len(graph.labels), graph.triplets()) for graph in graphs] == [(0, []), (1, [])]

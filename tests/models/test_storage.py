@@ -42,7 +42,7 @@ def test_a_compact_file_is_smaller_and_nearly_the_same(model, tmp_path):
 
 def test_a_file_from_a_newer_release_is_refused_by_name(model, tmp_path):
     path = edited(
-        model, tmp_path / "new.keras", lambda c: c["config"].update(format_version=2, written_by="9.0")
+        model, tmp_path / "new.keras", lambda c: c["config"].update(format_version=99, written_by="9.0")
     )
     with pytest.raises(InputError, match=r"new\.keras.*written by sgg-keras 9\.0.*Upgrade"):
         read_model(path)

@@ -156,6 +156,12 @@ def test_a_diverging_loss_keeps_the_best_model(cli, task, tmp_path, monkeypatch)
     assert kept["subject_accuracy"] == json.loads(outcome.out)["history"][1]["score"]
 
 
+def test_a_run_that_failed_at_its_start_leaves_its_folder_to_the_corrected_command(cli, task, tmp_path):
+    command = ("train", task, "--out", tmp_path, "--set", "training.epochs=1", "--set")
+    assert "Lower training.learning_rate" in cli(*command, "training.learning_rate=1.0e+38").err
+    assert cli(*command, "training.learning_rate=0.01").status == 0
+
+
 def test_a_damaged_checkpoint_is_named(cli, task, tmp_path):
     with run_folder.claimed(tmp_path, sgg.load_task(task), "train"):
         (tmp_path / fitting.CHECKPOINTS).mkdir()

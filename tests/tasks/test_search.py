@@ -41,6 +41,15 @@ def test_tune_chooses_on_validation_and_survives_failing_trials(cli, tmp_path):
     assert "made by `tune`" in cli("train", *command[1:]).err
 
 
+def test_a_hurried_winner_goes_on_from_its_trial(tmp_path, monkeypatch):
+    monkeypatch.setattr("sgg_keras.tasks.search._winners_seconds", lambda *_: 1e-3)
+    result = sgg.tune(task_file(tmp_path, min_epochs=4, max_epochs=4, parameters={}), out=tmp_path / "run")
+    best = result["search"]["leaderboard"][0]
+    assert result["search"]["continues"] == best["trial"]
+    assert result["history"][-1]["score"] > 0.75 * best["score"] > 0.2
+    assert not list((tmp_path / "run").rglob("*.npz"))
+
+
 def test_no_time_at_all_still_gives_a_squat_with_the_fixed_settings(cli, tmp_path):
     fixed = as_options(SQUAT | {"model.layers": 0, "training.epochs": 5})
     data = stacked_file(tmp_path / "scenes.jsonl")
