@@ -42,9 +42,8 @@ def main() -> None:
     options = parser.parse_args()
     log_to_standard_error()
     start_keras()
-    import keras
-
     import sgg_keras as sgg
+    from sgg_keras.models.backend import freeing_graphs
     from sgg_keras.tasks.fitting import fit
     from sgg_keras.tasks.run_folder import claimed, write_json
 
@@ -57,9 +56,8 @@ def main() -> None:
                 {f"model.{key}": value for key, value in changes.items()} | {"training.seed": seed}
             )
             run = options.folder / "-".join([*re.findall(r"\w+", name), str(seed)])
-            with claimed(run, task, "ablations"):
+            with claimed(run, task, "ablations"), freeing_graphs():
                 if not (run / "scores.json").exists():
-                    keras.backend.clear_session()
                     write_json(run / "scores.json", fit(task, run)[0].score(task.dataset("test"), [0.0])[0])
             results.append(json.loads((run / "scores.json").read_bytes()))
         if results:

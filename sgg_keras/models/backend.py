@@ -1,5 +1,6 @@
 """What differs between Keras backends and processors when a model is built or called."""
 
+import gc
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -86,3 +87,28 @@ def precision(policy: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(before)
+
+
+@contextmanager
+def freeing_graphs() -> Iterator[None]:
+    """Frees the block's graphs and datasets, which TensorFlow would keep for good."""
+    if keras.backend.backend() == "jax":
+        import jax
+
+        yield
+        jax.clear_caches()
+    else:
+        from tensorflow.python.framework import ops
+
+        # Each traced training step registers a gradient, whose closure holds the step's whole graph.
+        gradients = ops._gradient_registry._registry
+        # And the default graph holds every dataset that `fit` has read.
+        graph = ops.get_default_graph()
+        readers = graph._py_funcs_used_in_graph = getattr(graph, "_py_funcs_used_in_graph", [])
+        before, count = set(gradients), len(readers)
+        yield
+        del readers[count:]
+        for name in set(gradients) - before:
+            if name.startswith("CustomGradient-"):
+                del gradients[name]
+    gc.collect()

@@ -1,6 +1,5 @@
 """Asks an oracle for trials and runs them, in the chief's process or a worker's."""
 
-import gc
 import logging
 import threading
 import time
@@ -14,6 +13,7 @@ import keras
 from keras_tuner.engine.trial import Trial, TrialStatus
 
 from sgg_keras.errors import InputError
+from sgg_keras.models.backend import freeing_graphs
 from sgg_keras.tasks.checkpoints import restore_checkpoint, write_checkpoint
 from sgg_keras.tasks.epochs import Epochs
 from sgg_keras.tasks.fitting import monitored
@@ -31,7 +31,7 @@ def run_trials(oracle: Any, tuner_id: str, task: Task, folder: Path) -> None:
         if trial.status == TrialStatus.IDLE:
             time.sleep(POLL_SECONDS)
             continue
-        with _heartbeat(oracle, trial.trial_id) as time_is_up, _freeing_graphs():
+        with _heartbeat(oracle, trial.trial_id) as time_is_up, freeing_graphs():
             figures = _figures(trial, task, folder, time_is_up)
         report = Trial(trial.hyperparameters, trial.trial_id)
         for name, value in figures.items():
@@ -58,31 +58,6 @@ def _heartbeat(oracle: Any, trial_id: str) -> Iterator[Callable[[], bool]]:
         yield stopped.is_set
     finally:
         done.set()
-
-
-@contextmanager
-def _freeing_graphs() -> Iterator[None]:
-    """Frees the block's graphs and datasets, which TensorFlow would keep for good."""
-    if keras.backend.backend() == "jax":
-        import jax
-
-        yield
-        jax.clear_caches()
-    else:
-        from tensorflow.python.framework import ops
-
-        # Each traced training step registers a gradient, whose closure holds the step's whole graph.
-        gradients = ops._gradient_registry._registry
-        # And the default graph holds every dataset that `fit` has read.
-        graph = ops.get_default_graph()
-        readers = graph._py_funcs_used_in_graph = getattr(graph, "_py_funcs_used_in_graph", [])
-        before, count = set(gradients), len(readers)
-        yield
-        del readers[count:]
-        for name in set(gradients) - before:
-            if name.startswith("CustomGradient-"):
-                del gradients[name]
-    gc.collect()
 
 
 def _figures(trial: Trial, task: Task, folder: Path, time_is_up: Callable[[], bool]) -> dict[str, float]:
