@@ -6,8 +6,9 @@ BIN = .venv/bin
 run: .venv/.base
 	$(BIN)/python -m sgg_keras.tune spatial_two_objects
 
+# Two processes of one thread each use two cores better than TensorFlow's own threads do.
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

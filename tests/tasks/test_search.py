@@ -43,10 +43,10 @@ def test_tune_chooses_on_validation_and_survives_failing_trials(cli, tmp_path):
 
 def test_a_hurried_winner_goes_on_from_its_trial(tmp_path, monkeypatch):
     monkeypatch.setattr("sgg_keras.tasks.search._winners_seconds", lambda *_: 1e-3)
-    result = sgg.tune(task_file(tmp_path, min_epochs=4, max_epochs=4, parameters={}), out=tmp_path / "run")
+    result = sgg.tune(task_file(tmp_path, min_epochs=12, max_epochs=12, parameters={}), out=tmp_path / "run")
     best = result["search"]["leaderboard"][0]
     assert result["search"]["continues"] == best["trial"]
-    assert result["history"][-1]["score"] > 0.75 * best["score"] > 0.2
+    assert result["history"][-1]["score"] > 0.75 * best["score"] > 0.25
     assert not list((tmp_path / "run").rglob("*.npz"))
 
 

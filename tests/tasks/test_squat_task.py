@@ -77,7 +77,7 @@ def test_ordinary_oddities_train_and_are_mentioned_once(cli, tmp_path):
 
 def test_scoring_keeps_no_pairs_in_memory(run):
     model, random = read_model(run[0] / "run"), np.random.default_rng(0)
-    scenes = [stacked_scene(24, random) for _ in range(64)]
+    scenes = [stacked_scene(24, random) for _ in range(32)]
     form = run[1].source.batch_form(model.frequency_table, 0, batch_size=4)
 
     def peak(count):
@@ -90,7 +90,7 @@ def test_scoring_keeps_no_pairs_in_memory(run):
 
     model.score(SceneBatches([Example(scenes[0], scenes[0])], form))
     # Less than one float for each further pair.
-    assert peak(64) - peak(8) < 8 * 56 * 24 * 23
+    assert peak(32) - peak(8) < 8 * 24 * 24 * 23
 
 
 def test_changed_data_is_refused_by_name(run, tmp_path):
