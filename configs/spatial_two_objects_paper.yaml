@@ -1,6 +1,6 @@
 kind: canvases
 description: Experiment one with the paper's network and recipe
-duration: up to 2 hours
+duration: hours
 search: spatial_paper
 data:
   recipe: two_objects
