@@ -1,6 +1,8 @@
 """Fashion-MNIST's training items (Zalando Research, MIT licence), split before any picture is composed."""
 
 import gzip
+import hashlib
+import http.client
 import logging
 import urllib.request
 import zlib
@@ -8,11 +10,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from sgg_keras.cache import cache_folder
 from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError
+from sgg_keras.files import atomic
 
 LABELS = (
     "t-shirt",
@@ -29,6 +34,13 @@ LABELS = (
 ITEM_SIZE = 28
 DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 SAMPLE = Path(__file__).with_name("fashion_mnist_sample.npz")
+URL = "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"
+_IMAGES_FILE, _LABELS_FILE = "train-images-idx3-ubyte", "train-labels-idx1-ubyte"
+# Of the unpacked files, since mirrors pack them differently.
+DIGESTS = {
+    _LABELS_FILE: "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
+    _IMAGES_FILE: "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
+}
 
 logger = logging.getLogger(__name__)
 
@@ -51,14 +63,14 @@ class FashionMnist:
 
 @cache
 def load_items(path: str | Path | None = None) -> FashionMnist:
-    """From a folder of idx files; without one, from Debian's package, then TFDS, then the shipped sample."""
+    """From a folder of idx files; without one, from Debian's package, then a download, then the sample."""
     if path is not None:
         return _read_sample() if str(path) == "sample" else _split(_read_idx_folder(Path(path)))
     if DEBIAN_FOLDER.is_dir():
         return _split(_read_idx_folder(DEBIAN_FOLDER))
     try:
-        return _split(_read_tfds())
-    except OSError as error:
+        return _split(_downloaded())
+    except (OSError, EOFError, zlib.error, http.client.HTTPException) as error:
         logger.warning(
             "Fashion-MNIST is not on this machine and cannot be downloaded (%s), so a small sample stands in "
             "and accuracy will be lower. For all of it, connect to the network, install Debian's "
@@ -88,8 +100,8 @@ def _read_sample() -> FashionMnist:
 
 
 def _read_idx_folder(folder: Path) -> Items:
-    images = _read_idx(folder, "train-images-idx3-ubyte", (ITEM_SIZE, ITEM_SIZE))
-    labels = _read_idx(folder, "train-labels-idx1-ubyte", ())
+    images = _read_idx(folder, _IMAGES_FILE, (ITEM_SIZE, ITEM_SIZE))
+    labels = _read_idx(folder, _LABELS_FILE, ())
     if len(images) != len(labels):
         raise InputError(f"{folder} has {len(images)} images but {len(labels)} labels. Download both again.")
     return Items(images, labels)
@@ -111,14 +123,49 @@ def _read_idx(folder: Path, name: str, item_shape: tuple[int, ...]) -> np.ndarra
         raise InputError(f"{path} is not a whole Fashion-MNIST file ({error}). Download it again.") from None
 
 
-def _read_tfds() -> Items:
+def _downloaded() -> Items:
+    folder = cache_folder() / "fashion-mnist"
+    if not all((folder / name).is_file() for name in DIGESTS):
+        url = URL
+        try:
+            builder = _tfds_builder()
+            url = builder.URL
+            return _read_tfds(builder)
+        except Exception as error:  # TFDS fails in many ways, from its import to its checksums.
+            logger.debug("tensorflow-datasets failed (%r), so the files are fetched without it.", error)
+        _fetch(url, folder)
+    return _read_idx_folder(folder)
+
+
+def _tfds_builder() -> Any:
+    # Where protobuf is older than tensorflow-metadata needs, as in Colab, the import logs a long traceback.
+    silenced = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        import tensorflow_datasets as tfds
+    finally:
+        logging.disable(silenced)
+    return tfds.builder("fashion_mnist")
+
+
+def _read_tfds(builder: Any) -> Items:
     import tensorflow_datasets as tfds
 
-    builder = tfds.builder("fashion_mnist")
     if not builder.is_prepared():
         # Without a network TFDS retries for minutes, so ask the server once first.
-        request = urllib.request.Request(f"{builder.URL}train-labels-idx1-ubyte.gz", method="HEAD")
+        request = urllib.request.Request(f"{builder.URL}{_LABELS_FILE}.gz", method="HEAD")
         urllib.request.urlopen(request, timeout=4).close()
         builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
     arrays = tfds.as_numpy(builder.as_dataset(split="train", batch_size=-1))
     return Items(arrays["image"][..., 0], arrays["label"])
+
+
+def _fetch(url: str, folder: Path) -> None:
+    for name, digest in DIGESTS.items():
+        with urllib.request.urlopen(f"{url}{name}.gz", timeout=6) as reply:
+            logger.info("Downloading Fashion-MNIST's %s, once.", name)
+            content = gzip.decompress(reply.read())
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise OSError(f"{url}{name}.gz has other content than Fashion-MNIST's")
+        with atomic(folder / name) as partial:
+            partial.write_bytes(content)

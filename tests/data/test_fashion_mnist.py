@@ -1,5 +1,7 @@
+import contextlib
 import functools
 import gzip
+import hashlib
 import http.server
 import socket
 import threading
@@ -38,12 +40,13 @@ def assert_same(first, second):
 
 @pytest.fixture
 def tfds_at(monkeypatch, tmp_path):
-    """Hides Debian's copy and points TFDS's builder at a loopback port."""
+    """Hides Debian's copy and points every download at a loopback port."""
     import tensorflow_datasets as tfds
     from tensorflow_datasets.image_classification import mnist
 
     def point(port):
         monkeypatch.setattr(mnist.FashionMNIST, "URL", f"http://127.0.0.1:{port}/")
+        monkeypatch.setattr(fashion_mnist, "URL", mnist.FashionMNIST.URL)
 
     monkeypatch.setattr(fashion_mnist, "DEBIAN_FOLDER", tmp_path / "absent")
     monkeypatch.setattr(tfds, "builder", functools.partial(tfds.builder, data_dir=tmp_path / "tfds"))
@@ -55,6 +58,7 @@ def tfds_at(monkeypatch, tmp_path):
         "DownloadConfig",
         functools.partial(tfds.download.DownloadConfig, force_checksums_validation=False),
     )
+    monkeypatch.setenv("SGG_KERAS_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return point
 
@@ -66,6 +70,9 @@ def test_no_item_is_in_two_splits_and_the_sample_keeps_them():
     assert len(set().union(*contents.values())) == 60_000
     for split in SPLITS:
         assert {image.tobytes() for image in load_items("sample").split(split).images} <= contents[split]
+    for name, digest in fashion_mnist.DIGESTS.items():
+        content = gzip.decompress((fashion_mnist.DEBIAN_FOLDER / f"{name}.gz").read_bytes())
+        assert hashlib.sha256(content).hexdigest() == digest
     assert SAMPLE.stat().st_size < 2_000_000
 
 
@@ -74,20 +81,56 @@ def test_splits_depend_on_neither_order_nor_compression(tmp_path):
     assert_same(load_items(write_idx(tmp_path / "a")), load_items(unpacked))
 
 
-def test_downloads_through_tfds(tmp_path, tfds_at):
-    served = write_idx(tmp_path / "served")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
+@contextlib.contextmanager
+def serving(folder):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        tfds_at(server.server_port)
-        downloaded = load_items.__wrapped__()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server.server_port
         server.shutdown()
+
+
+def break_tfds(monkeypatch, how):
+    import tensorflow_datasets as tfds
+
+    def fail(*_, **__):
+        raise tfds.download.DownloadError("HTTP code: 503")
+
+    if how == "import":  # What its import leaves with protobuf 5.29 and tensorflow-metadata 1.21.
+        monkeypatch.delattr(tfds, "builder")
+    elif how == "download":
+        monkeypatch.setattr(tfds.core.DatasetBuilder, "download_and_prepare", fail)
+
+
+@pytest.mark.parametrize("broken", [None, "import", "download"])
+def test_downloads_through_tfds_or_without_it(tmp_path, tfds_at, monkeypatch, broken):
+    served = write_idx(tmp_path / "served")
+    break_tfds(monkeypatch, broken)
+    for name in fashion_mnist.DIGESTS if broken else ():
+        content = gzip.decompress((served / f"{name}.gz").read_bytes())
+        monkeypatch.setitem(fashion_mnist.DIGESTS, name, hashlib.sha256(content).hexdigest())
+    with serving(served) as port:
+        tfds_at(port)
+        downloaded = load_items.__wrapped__()
     assert not downloaded.is_sample
     assert_same(downloaded, load_items(served))
     assert_same(load_items.__wrapped__(), downloaded)  # From the disk, with the server gone.
 
 
-def test_without_a_network_the_sample_stands_in(tfds_at, monkeypatch):
+@pytest.mark.parametrize("damage", [lambda b: b, lambda b: b[:-40], lambda b: b"<html>"])
+def test_a_download_of_something_else_is_neither_used_nor_kept(tmp_path, tfds_at, monkeypatch, damage):
+    file = write_idx(tmp_path / "served") / "train-labels-idx1-ubyte.gz"
+    file.write_bytes(damage(file.read_bytes()))
+    break_tfds(monkeypatch, "download")
+    with serving(file.parent) as port:
+        tfds_at(port)
+        assert load_items.__wrapped__().is_sample
+    assert not list(tmp_path.glob("cache/*/*"))
+
+
+@pytest.mark.parametrize("broken", [None, "import"])
+def test_without_a_network_the_sample_stands_in(tfds_at, monkeypatch, broken):
+    break_tfds(monkeypatch, broken)
     warnings = []
     monkeypatch.setattr(fashion_mnist.logger, "warning", lambda message, *_: warnings.append(message))
     with socket.socket() as deaf:
