@@ -3,6 +3,7 @@ description: SQUAT on your own data, over a detector if the pictures are there
 duration: 2 min without pictures
 search: squat
 data:
+  pictures: optional
   augmentation: {mirror: true, drop_objects: 0.25, blank_labels: 0.1, shift: 0.1, scale: 0.3, jitter: 0.03}
   sampling: {threshold: 0.01, drop_rate: 0.0, unbiased: true}
 detector: {kind: faster_rcnn}

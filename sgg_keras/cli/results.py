@@ -7,6 +7,7 @@ from sgg_keras.cli.reports import print_scores
 from sgg_keras.cli.terminal import print_json
 
 _MODES = {"predcls": "PredCls", "sgcls": "SGCls", "sgdet": "SGDet"}
+_CAVEATS = {True: "", False: ", NOT HELD OUT", None: ", NOT KNOWN TO BE HELD OUT"}
 
 
 def print_result(name: str, result: Mapping[str, Any], as_json: bool) -> None:
@@ -14,7 +15,7 @@ def print_result(name: str, result: Mapping[str, Any], as_json: bool) -> None:
         print_json(result)
         return
     sample = ", FROM THE SMALL SAMPLE of Fashion-MNIST" if result["from_sample"] else ""
-    title = f"{name} on {result['split']}{sample}"
+    title = f"{name} on {result['split']}{_CAVEATS[result.get('held_out', True)]}{sample}"
     if "mode" not in result:
         print_scores(title, {"model": result})
         return
@@ -22,6 +23,9 @@ def print_result(name: str, result: Mapping[str, Any], as_json: bool) -> None:
         f"balance {result['balance']:g}": {key: value for key, value in result.items() if key != "balance"}
     }
     columns.setdefault("balance 0", result["balance_0"])
-    print_scores(f"{title}, {_MODES[result['mode']]}", columns | {"frequency": result["frequency"]})
+    attention = ", without attention" if result.get("message_passing") == "none" else ""
+    print_scores(
+        f"{title}, {_MODES[result['mode']]}{attention}", columns | {"frequency": result["frequency"]}
+    )
     for other in result.get("other_modes", {}).values():
         print_result(name, other, as_json)

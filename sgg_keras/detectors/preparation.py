@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -39,8 +40,11 @@ def trained_detector(
     _claim(folder, recipe)
     result = folder / "weights.npz"
     if result.exists():
-        with np.load(result) as arrays:
-            detector.set_weights(list(arrays.values()))
+        try:
+            with result.open("rb") as file, np.load(file) as arrays:
+                detector.set_weights(list(arrays.values()))
+        except (ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise _damaged(result, error) from None
         return detector
     if config.epochs:
         from sgg_keras.detectors.training import Trainer
@@ -73,11 +77,18 @@ def _load_starting_weights(detector: FasterRCNN, config: DetectorConfig) -> None
         load_backbone(detector.network, config.backbone)
 
 
+def _damaged(file: Path, error: Exception) -> InputError:
+    return InputError(f"{file} is damaged ({error!s:.200}). Delete its folder to train the detector afresh.")
+
+
 def _claim(folder: Path, recipe: dict[str, object]) -> None:
     """Records what is trained in `folder`, and refuses to continue the training of something else."""
     record = folder / "recipe.json"
     if (folder / "weights.npz").exists() or (folder / "progress" / "checkpoint").exists():
-        earlier = json.loads(record.read_bytes())
+        try:
+            earlier = dict(json.loads(record.read_bytes()))
+        except (ValueError, TypeError, FileNotFoundError) as error:
+            raise _damaged(record, error) from None
         if changed := [key for key in recipe if earlier.get(key) != recipe[key]]:
             raise InputError(
                 f"{folder} holds a detector with other values of: {', '.join(changed)}. "

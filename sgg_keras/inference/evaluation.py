@@ -4,12 +4,25 @@ import json
 from pathlib import Path
 from typing import Any
 
+from sgg_keras.data.formats.dataset import UNSPLIT, split_named
+from sgg_keras.data.splits import check_split
 from sgg_keras.errors import InputError
-from sgg_keras.inference.loading import load
+from sgg_keras.inference.loading import PRETRAINED, load
+from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.settings import locate, read_yaml
 from sgg_keras.tasks import run_folder
+from sgg_keras.tasks.config import SquatData
+from sgg_keras.tasks.held_out import (
+    ScoredPart,
+    exposure_of,
+    kept_part,
+    other_part,
+    own_part,
+    recovered_exposure,
+)
 from sgg_keras.tasks.loading import task_from
 from sgg_keras.tasks.squat_evaluation import evaluate_squat
+from sgg_keras.tasks.squat_source import SquatSource
 from sgg_keras.tasks.squat_task import SquatTask
 
 
@@ -21,13 +34,20 @@ def evaluate(
     balance: float | None = None,
     detections: str | Path | None = None,
 ) -> dict[str, Any]:
-    """Scores a pretrained name, a run folder or a `.keras` file, by default on its task's test split."""
+    """Scores a pretrained name, a run folder or a `.keras` file, by default on its task's test split.
+
+    `held_out` in the result says whether the model has seen none of the images: None if that is not known.
+    """
+    split = None if split in (None, UNSPLIT) else split_named(str(split)) or split
+    check_split(split or "test")
     loaded = load(model).model
     if loaded is None:
         raise InputError(f"{model} is not trained on any data. Use `predict --json` and then `score`.")
-    folder = Path(model)
-    if (folder / run_folder.RECORD).is_file():
-        values = run_folder.read_config(folder)
+    path = Path(model).expanduser()
+    folder = path.parent if path.name == run_folder.MODEL else path
+    run = folder if model not in PRETRAINED and (folder / run_folder.RECORD).is_file() else None
+    if run == path:
+        values = run_folder.read_config(path)
     else:
         values = (
             json.loads(loaded.task_config)
@@ -35,6 +55,7 @@ def evaluate(
             else read_yaml(locate("squat", "configs", "task")) | {"name": str(model)}
         )
     own_data = values.get("data", {}).get("path")
+    own_pairs = (values.get("data", {}).get("recipe") or {}).get("held_out")
     is_own = data is None or (own_data is not None and Path(data).resolve() == Path(own_data).resolve())
     overrides: dict[str, Any] = {}
     if values["kind"] == "squat":
@@ -46,12 +67,33 @@ def evaluate(
     elif detections:
         raise InputError("Canvas models find the items themselves. Leave out --detections.")
     task = task_from(values, str(model), data, overrides)
-    if isinstance(task, SquatTask) and not is_own:
-        # The model was not trained on a part of this data, so none is cut off for training.
-        graphs = task.source.for_testing(split)
-        result = evaluate_squat(loaded, task.source, graphs, mode or task.config.mode, balance)
-        return result | {"split": split or "test"}
-    return task.evaluate(loaded, split or "test", mode, balance)
+    if isinstance(task, SquatTask):
+        part = _part(loaded, task.source, split, run, is_own and run == path)
+        return evaluate_squat(loaded, task.source, part, mode or task.config.mode, balance)
+    result = task.evaluate(loaded, split or "test", mode, balance)
+    pairs = task.config.model_dump(mode="json")["data"]["recipe"]["held_out"]
+    if not all(pair in (own_pairs or ()) for pair in pairs):
+        # Another recipe's held-out pairs may have been on the model's training canvases.
+        result = {name: value for name, value in result.items() if "held_out_accuracy" not in name}
+    return result | {"held_out": result["split"] == "test"}
+
+
+def _part(
+    model: RelationModel, source: SquatSource, split: str | None, run: Path | None, is_own: bool
+) -> ScoredPart:
+    exposure = exposure_of(model)
+    if source.data.recipe:
+        return own_part(source, split or "test", exposure)
+    if run is None or (exposure and not is_own):
+        return other_part(source, split, exposure)
+    record = run_folder.read_record(run)
+    if exposure is None:
+        own = SquatData.parse(record["settings"].get("data", {}), run / run_folder.RECORD)
+        exposure = recovered_exposure(record, source, SquatSource(own, source.task_name))
+    if not is_own:
+        return other_part(source, split, exposure)
+    source = source.as_before_format_3() if record["format_version"] < 3 else source
+    return kept_part(source, split or "test", exposure, run, record)
 
 
 def _is_fashion_mnist_or_recipe(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """What every model of this package is: a functional Keras model that ends in the relation output."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import numpy as np
 from keras import ops
 
 from sgg_keras import __version__
+from sgg_keras.data.exposure import Exposure
 from sgg_keras.data.picture_format import PictureFormat
 from sgg_keras.data.scored_batches import Rankings, ScoredBatches
 from sgg_keras.errors import InputError
@@ -18,9 +20,10 @@ from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.triplet_ranking import TripletRanking, balanced
 from sgg_keras.models.backend import compiled, to_numpy, traced_once
 from sgg_keras.models.decoding import decode
-from sgg_keras.models.schedule import stretch_schedule
+from sgg_keras.models.epoch_length import with_steps
+from sgg_keras.models.schedule import FitSchedule, schedule_of, stretch_schedule
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _RANKED = ("object_scores", "pairs", "pair_mask", "predicate_probs")
 _OBJECTS = ("object_mask", "labels", "object_scores", "boxes")
 
@@ -49,6 +52,8 @@ class RelationModel(keras.Model):
         predicate_counts: How often training saw each predicate; None if `balance` does not apply.
         calibration: The default balance and thresholds.
         task_config: The config of the task that built it, as JSON, by which `evaluate` finds its data.
+        exposure: The images that it was trained, validated and tested on; None if that is not known.
+            A model over a detector keeps it in its `head`.
     """
 
     picture_format: PictureFormat | None = None
@@ -64,6 +69,7 @@ class RelationModel(keras.Model):
         self.vocabulary = vocabulary
         self.calibration = Calibration()
         self.task_config: str | None = None
+        self.exposure: Exposure | None = None
         # In a namespace, so that Keras does not track the functions as part of the model.
         self._compiled = SimpleNamespace(functions={})
 
@@ -154,24 +160,21 @@ class RelationModel(keras.Model):
         strategy = getattr(self, "distribute_strategy", None)
         return loss / strategy.num_replicas_in_sync if strategy else loss
 
-    def fit(
-        self,
-        x: Any = None,
-        y: Any = None,
-        batch_size: int | None = None,
-        epochs: int = 1,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
         """As in Keras. The learning-rate schedule of `build_model` is stretched over `epochs`."""
-        steps = kwargs.get("steps_per_epoch") or (len(x) if isinstance(x, keras.utils.PyDataset) else None)
-        if (
-            self.compiled
-            and steps
-            and stretch_schedule(self.optimizer, kwargs.get("initial_epoch", 0), epochs, steps)
-        ):
+        call = inspect.signature(super().fit).bind(*args, **kwargs)
+        call.apply_defaults()
+        given = call.arguments
+        # A task's batches carry the marks of their images, which may be others than the model was built for.
+        if (marks := getattr(given["x"], "marks", None)) and (
+            learner := getattr(self, "head", self)
+        ).exposure:
+            learner.exposure = learner.exposure.trained_on(marks)
+        if self.compiled and isinstance(schedule_of(self.optimizer), FitSchedule):
+            steps = with_steps(given)
+            stretch_schedule(self.optimizer, given["initial_epoch"], given["epochs"], steps)
             self.train_function = None
-        return super().fit(x, y, batch_size, epochs, *args, **kwargs)
+        return super().fit(**given)
 
     def make_train_function(self, force: bool = False) -> None:
         if force or self.train_function is None:
@@ -199,6 +202,7 @@ class RelationModel(keras.Model):
             "written_by": __version__,
             "calibration": asdict(self.calibration),
             "task": self.task_config,
+            "exposure": self.exposure and self.exposure.to_config(),
             **self._settings(),
         }
 
@@ -212,6 +216,8 @@ class RelationModel(keras.Model):
             )
         model = cls._from_settings(config)
         model.calibration, model.task_config = Calibration(**config["calibration"]), config["task"]
+        if config.get("exposure"):
+            model.exposure = Exposure.from_config(config["exposure"])
         return model
 
     def _settings(self) -> dict[str, Any]:

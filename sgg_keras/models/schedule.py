@@ -49,11 +49,8 @@ def schedule_of(optimizer: keras.optimizers.Optimizer) -> Any:
 
 def stretch_schedule(
     optimizer: keras.optimizers.Optimizer, initial_epoch: int, epochs: int, steps: int
-) -> bool:
-    """Fits a `FitSchedule` to a call of `fit` with `steps` an epoch. False if the optimiser has none."""
+) -> None:
+    """Fits the optimiser's `FitSchedule` to a call of `fit` with `steps` an epoch."""
     schedule = schedule_of(optimizer)
-    if not isinstance(schedule, FitSchedule):
-        return False
     schedule.first_step = max(0, int(_inner(optimizer)._iterations.numpy()) - initial_epoch * steps)
     schedule.steps, schedule.steps_per_epoch = max(1, epochs) * steps, steps
-    return True

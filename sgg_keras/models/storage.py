@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from pathlib import Path
 
 import h5py
@@ -14,6 +15,17 @@ from sgg_keras.models.backend import precision
 from sgg_keras.models.relation_model import RelationModel
 
 _WEIGHTS = "model.weights.h5"
+_DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OSError,
+    EOFError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def read_model(path: str | Path) -> RelationModel:
@@ -27,7 +39,7 @@ def read_model(path: str | Path) -> RelationModel:
         raise InputError(f"{file} is not a whole .keras file. Pass one that `train` or `model.save` wrote.")
     try:
         model = keras.saving.load_model(file, compile=False, safe_mode=True)
-    except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         # Keras wraps what a layer raises in errors of its own.
         cause: BaseException | None = error
         while cause and not isinstance(cause, InputError):

@@ -55,7 +55,8 @@ class Training(Settings):
     min_attention_images: NonNegativeInt = 0
     """For SQUAT: with fewer training images, attention memorises them and is left out."""
     balance_cost: Annotated[float, Field(ge=0, le=1)] = 1.0
-    """For SQUAT: the largest share of validation R@50 that the default balance may give up for F@50."""
+    """For SQUAT: the largest share of validation R@50 that the default balance may give up for F@50.
+    Whatever this is, it keeps half of the model's lead over the frequency table."""
     patience: PositiveInt | None = None
     """Validations without a gain after which training stops, or the learning rate halves."""
     halvings: NonNegativeInt = 0
@@ -118,6 +119,8 @@ class SquatData(Settings):
     recipe: Annotated[SceneRecipe | None, BeforeValidator(_recipe_values)] = None
     detections: Place = None
     """A scene-graph file with the objects that the user's own detector found in every image."""
+    pictures: Literal["required", "optional"] = "required"
+    """With a detector. If `optional` and no picture is there, SQUAT learns from boxes and labels alone."""
     true_box_share: Annotated[float, Field(ge=0, le=1)] = 1.0
     """Over a detector: the share of images that also train with their true objects, which it may miss."""
     augmentation: SceneAugmentation = SceneAugmentation()

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -13,6 +12,7 @@ import keras
 import numpy as np
 from rich.filesize import decimal
 
+from sgg_keras.cache import cache_folder
 from sgg_keras.data.feature_store import OBJECT, Entry, FeatureStore
 from sgg_keras.data.scene_augmentation import mirrored_boxes
 from sgg_keras.detectors.detector import Detector
@@ -24,10 +24,6 @@ from sgg_keras.progress import progress
 logger = logging.getLogger(__name__)
 
 _BATCHES_PER_WRITE = 8
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SGG_KERAS_CACHE") or "~/.cache/sgg-keras").expanduser()
 
 
 def cached_objects(

@@ -39,6 +39,9 @@ def task_from(
             str(data) in shipped("synthetic") and not Path(data).exists()
         )
         assign(values, "data.recipe" if is_recipe else "data.path", str(data))
+    # A detector that is asked for by name is never dropped.
+    if values.get("kind") == "squat" and {"detector", "detector.kind"} & set(overrides or ()):
+        assign(values, "data.pictures", "required")
     for key, value in (overrides or {}).items():
         assign(values, key, value)
     config = parse_config(values, source)

@@ -1,22 +1,27 @@
 """A run's folder: claimed by one command at a time, and resumed only with the same config and data."""
 
 import json
+import logging
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import filelock
+import msgspec
 import yaml
 
 from sgg_keras import __version__
 from sgg_keras.errors import InputError
 from sgg_keras.files import PARTIAL_PREFIX, atomic
 from sgg_keras.settings import read_yaml
+from sgg_keras.tasks.config import parse_config
 from sgg_keras.tasks.task import Task
 
-FORMAT_VERSION = 2
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 3
 RECORD, CONFIG, MODEL, METRICS = "run.json", "config.yaml", "model.keras", "metrics.json"
 _LOCK = ".lock"
 # Data may move, since its content is compared; and words about a task do not change it.
@@ -26,8 +31,40 @@ _FREE_TO_CHANGE = {
     "search",
     "data.path",
     "data.detections",
+    "data.pictures",
     "data.recipe.description",
 }
+
+
+class _Version(TypedDict):
+    format_version: int
+
+
+class _Settings(TypedDict):
+    kind: str
+    data: NotRequired[dict[str, Any]]
+
+
+class _Record(_Version):
+    command: str
+    settings: _Settings
+    data: dict[str, str]
+
+
+class _Metrics(TypedDict):
+    split: str
+    from_sample: bool
+    history: list[dict[str, Any]]
+
+
+def read_json(path: Path, shape: Any, remedy: str) -> dict[str, Any]:
+    """All of a file that `write_json` wrote, which must have at least what the typed dict `shape` has."""
+    try:
+        values = json.loads(path.read_bytes())
+        msgspec.convert(values, shape)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} is damaged ({error}). {remedy}") from None
+    return values
 
 
 def write_json(path: Path, values: Any) -> None:
@@ -37,36 +74,54 @@ def write_json(path: Path, values: Any) -> None:
 
 def write_config(folder: Path, task: Task) -> None:
     with atomic(folder / CONFIG) as partial:
-        text = yaml.safe_dump(task.config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+        text = yaml.safe_dump(
+            task.as_trained(task.config).model_dump(mode="json"), sort_keys=False, allow_unicode=True
+        )
         partial.write_text(text, encoding="utf-8")
 
 
 def read_record(folder: Path) -> dict[str, Any]:
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-        version = int(record["format_version"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{folder / RECORD} is damaged ({error}). Choose another folder with --out."
-        ) from None
+    remedy = f"Any {MODEL} still works if you copy it out. To train again, choose another folder with --out."
+    record = read_json(folder / RECORD, _Version, remedy)
+    version = record["format_version"]
     if version > FORMAT_VERSION:
         raise InputError(
             f"{folder} was written by sgg-keras {record.get('written_by')} in format {version}, and this is "
             f"{__version__}, which reads format {FORMAT_VERSION}. Upgrade sgg-keras."
         )
-    return record
+    return read_json(folder / RECORD, _Record, remedy)
 
 
 def read_config(folder: Path) -> dict[str, Any]:
     """The config of the model in `folder`: for a search, the winner's."""
     read_record(folder)
-    return read_yaml(folder / CONFIG)
+    values = read_yaml(folder / CONFIG)
+    parse_config(values, folder / CONFIG)
+    return values
+
+
+def as_recorded(folder: Path, task: Task) -> Task:
+    """`task`, with its data split as it was for a run from before format 3 that is in `folder`."""
+    if not ((folder / RECORD).is_file() and _holds_work(folder)):
+        return task
+    record = read_record(folder)
+    if record["format_version"] >= 3 or task.fingerprints() == record["data"]:
+        return task
+    earlier = task.as_before_format_3()
+    if earlier.fingerprints() != record["data"]:
+        return task
+    logger.warning(
+        "%s keeps the parts that sgg-keras %s gave it. For those of today, train in another folder.",
+        *(folder, record.get("written_by")),
+    )
+    return earlier
 
 
 def finished_metrics(folder: Path) -> dict[str, Any] | None:
     """Written last, so that it marks a finished run."""
     done = (folder / METRICS).is_file() and (folder / MODEL).is_file()
-    return json.loads((folder / METRICS).read_bytes()) if done else None
+    remedy = f"The model is finished: `sgg-keras evaluate {folder}` gives its figures again."
+    return read_json(folder / METRICS, _Metrics, remedy) if done else None
 
 
 @contextmanager
@@ -76,7 +131,7 @@ def claimed(
     """Holds `folder` for `command` on `task`. The command's own `settings` must not change either."""
     asked = {
         "command": command,
-        "settings": task.config.model_dump(mode="json") | dict(settings or {}),
+        "settings": task.as_trained(task.config).model_dump(mode="json") | dict(settings or {}),
         "data": task.fingerprints(),
     }
     if folder.exists() and not (folder / RECORD).exists():
@@ -122,7 +177,7 @@ def _check_unchanged(folder: Path, task: Task, asked: Mapping[str, Any]) -> None
         # Settings that are newer than the run take their defaults.
         form = type(task.config)
         stored = {key: value for key, value in record["settings"].items() if key in form.model_fields}
-        record["settings"] |= form.parse(stored, folder / RECORD).model_dump(mode="json")
+        record["settings"] |= task.as_trained(form.parse(stored, folder / RECORD)).model_dump(mode="json")
     before, now = (dict(_flattened(side["settings"])) for side in (record, asked))
     changes = [
         f"{key} was {before.get(key)!r} and is now {now.get(key)!r}"

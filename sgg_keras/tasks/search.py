@@ -1,14 +1,14 @@
 """`tune`: a Hyperband search on validation data, then the winner's training, within a time limit."""
 
-import json
 import logging
 import math
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from sgg_keras.errors import InputError
+from sgg_keras.models.backend import mention_device
 from sgg_keras.tasks import run_folder, search_workers
 from sgg_keras.tasks.loading import load_task
 from sgg_keras.tasks.search_oracle import FAILED, SearchOracle, describe
@@ -26,6 +26,22 @@ _OVERHEAD_SECONDS = 15
 # A schedule is fitted to the time left in whole epochs, so there must be a few.
 _FEWEST_EPOCHS = 6
 _LEADERS = 10
+
+
+class _Leader(TypedDict):
+    trial: int
+    epochs: int
+    score: float
+    settings: dict[str, Any]
+
+
+class _Outcome(TypedDict):
+    trials: int
+    seconds: float
+    monitor: list[str]
+    leaderboard: list[_Leader]
+    overrides: dict[str, Any]
+    continues: NotRequired[int]
 
 
 def tune(
@@ -50,9 +66,11 @@ def tune(
     folder = Path(out or Path("runs") / f"{Path(task.config.name).name}-tuned")
     if os.environ.get("TF_CONFIG"):
         raise InputError("TF_CONFIG is for `train`. Unset it: a search spreads by KERASTUNER_ORACLE_IP.")
+    mention_device()
     if search_workers.is_worker():
         search_workers.follow(folder / SEARCH)
         return {}
+    task = run_folder.as_recorded(folder, task)
     space = load_space(task.config)
     minutes = space.minutes if minutes is None else minutes
     if not 0 < minutes < math.inf or workers < 1:
@@ -65,7 +83,7 @@ def tune(
         path = folder / SEARCH / OUTCOME
         if not path.exists():
             run_folder.write_json(path, _search(task, space, choices, fixed, folder / SEARCH, workers))
-        outcome = json.loads(path.read_bytes())
+        outcome = run_folder.read_json(path, _Outcome, "Delete it, and the search chooses its winner again.")
         winner, seconds = (
             task.with_overrides(outcome["overrides"]),
             _winners_seconds(space, outcome["seconds"]),
@@ -74,7 +92,7 @@ def tune(
         metrics = train_in(folder, winner, seconds, {"search": outcome}, start)
         for weights in (folder / SEARCH).glob("trial-*.npz"):
             weights.unlink()
-        return metrics
+        return metrics | {"search": outcome}
 
 
 def _search(

@@ -13,6 +13,7 @@ from typing import Any
 import keras_tuner
 from keras_tuner.engine.trial import Trial, TrialStatus
 
+from sgg_keras.errors import InputError
 from sgg_keras.tasks.run_folder import write_json
 from sgg_keras.tasks.search_space import SearchSpace
 
@@ -59,7 +60,10 @@ class SearchOracle(keras_tuner.oracles.HyperbandOracle):
         self._heard: dict[str, float] = {}
         self._attempts: Counter[str] = Counter()
         if path.exists():
-            self._resume(json.loads(path.read_bytes()))
+            try:
+                self._resume(json.loads(path.read_bytes()))
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
+                raise InputError(f"{path} is damaged ({error!r:.200}). Delete it to search afresh.") from None
 
     @property
     def seconds_spent(self) -> float:

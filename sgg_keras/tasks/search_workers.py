@@ -69,9 +69,8 @@ def follow(folder: Path) -> None:
             raise InputError(
                 f"The chief's search is not in {folder.parent}. Pass its shared folder with --out."
             )
-        run_trials(
-            chief, os.environ[_TUNER_ID], load_task(folder / run_folder.CONFIG).learning_stage(), folder
-        )
+        task = run_folder.as_recorded(folder.parent, load_task(folder / run_folder.CONFIG))
+        run_trials(chief, os.environ[_TUNER_ID], task.learning_stage(), folder)
     except grpc.RpcError as error:
         raise ConnectionError(
             f"The chief at {os.environ[_HOST]}:{os.environ[_PORT]} has finished or failed: {error.details()}"

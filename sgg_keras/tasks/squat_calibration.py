@@ -5,17 +5,21 @@ import numpy as np
 from sgg_keras.data.scene_batches import SceneBatches
 from sgg_keras.evaluation.answers import choose_seen_threshold
 from sgg_keras.evaluation.matching import Matching, best_per_pair
+from sgg_keras.models.object_model import ObjectModel
 from sgg_keras.models.relation_model import Calibration, RelationModel
+from sgg_keras.tasks.squat_evaluation import frequency_scores
 
 BALANCES = tuple(step / 10 for step in range(13))
 # With fewer validation relations than this, mean recall is too noisy to choose a balance by.
 _FEWEST_RELATIONS = 300
+# Of the lead in recall over the frequency table. Without a margin, test would often fall below it.
+_KEPT_LEAD = 0.5
 # Objects that the user gives are seen, whatever their score.
 _GIVEN = 1e-6
 
 
 def calibrate(
-    head: RelationModel, validation: SceneBatches, detected: bool, balance_cost: float
+    head: ObjectModel, validation: SceneBatches, detected: bool, balance_cost: float
 ) -> Calibration:
     validation.rankings = ((100, 1),)
     balance = _best_balance(head, validation, balance_cost)
@@ -23,14 +27,18 @@ def calibrate(
     return Calibration(balance, seen, _relation_threshold(head, validation, balance))
 
 
-def _best_balance(head: RelationModel, validation: SceneBatches, cost: float) -> float:
+def _best_balance(head: ObjectModel, validation: SceneBatches, cost: float) -> float:
     """The balance with the best F@50. One hit on a rare predicate makes that jump, so a curve is fitted."""
     if sum(len(example.truth.predicates) for example in validation.examples) < _FEWEST_RELATIONS:
         return 0.0
     results = head.score(validation, BALANCES)
     recalls, scores = (np.array([result[name] for result in results]) for name in ("R@50", "F@50"))
     smoothed = np.polyval(np.polyfit(BALANCES, scores, 3), BALANCES)
-    affordable = np.logical_and.accumulate(recalls >= (1 - cost) * recalls[0])
+    affordable, table = recalls >= (1 - cost) * recalls[0], frequency_scores(head, validation)
+    for name in ("R@20", "R@50", "R@100"):
+        leads = np.array([result[name] - table[name] for result in results])
+        affordable &= leads >= max(0, _KEPT_LEAD * leads[0])
+    affordable = np.logical_and.accumulate(affordable)
     return BALANCES[int(np.argmax(smoothed.round(3) * affordable))]
 
 

@@ -9,17 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
+from sgg_keras.data.exposure import Exposure
 from sgg_keras.data.fashion_mnist import load_items
 from sgg_keras.data.formats import Dataset, read_dataset, read_graphs, with_sizes
+from sgg_keras.data.formats.json_lines import as_before_format_3
 from sgg_keras.data.formats.pairing import TruthIndex
 from sgg_keras.data.frequency import FrequencyTable
 from sgg_keras.data.object_arrays import features_of
 from sgg_keras.data.scene_augmentation import mirror_pairs
 from sgg_keras.data.scene_batches import BatchForm
 from sgg_keras.data.scenes import generate_scenes
+from sgg_keras.data.splits import SPLITS
 from sgg_keras.detectors.detector import Detector
 from sgg_keras.errors import InputError
+from sgg_keras.evaluation.scale import mention_other_scale
 from sgg_keras.evaluation.scorer import Scorer
+from sgg_keras.evaluation.spelling import Spelling
 from sgg_keras.graphs.directions import INVERSES
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
@@ -30,6 +35,8 @@ from sgg_keras.tasks.feature_cache import cached_objects
 
 logger = logging.getLogger(__name__)
 
+_SCALE_SAMPLE = 200
+
 
 class SquatSource:
     """Loads each split once, when it is first asked for."""
@@ -37,20 +44,36 @@ class SquatSource:
     def __init__(self, data: SquatData, task_name: str) -> None:
         self.data, self.task_name = data, task_name
         self._splits: dict[str, list[SceneGraph]] = {}
+        self._by_content = True
+        self._checked_detections = False
+
+    def as_before_format_3(self) -> "SquatSource":
+        """With the parts that such a run was given."""
+        if self.data.recipe:
+            return self
+        earlier = SquatSource(self.data, self.task_name)
+        earlier.dataset, earlier._by_content = as_before_format_3(self.dataset), False
+        return earlier
 
     def split(self, name: str) -> list[SceneGraph]:
+        """A part, with a size for every image."""
         if name not in self._splits:
             if self.data.recipe:
                 self._splits[name] = generate_scenes(self.data.recipe, load_items(self.data.path), name)
             else:
-                self._splits[name] = _located(self._parts[name], self._dataset.path)
+                self._splits[name] = self.located(self._parts[name])
         return self._splits[name]
 
-    def for_testing(self, name: str | None) -> list[SceneGraph]:
-        """A split as published, for a model that was trained on other data. A single file is all test."""
-        if self.data.recipe or (name and name not in self._dataset.split_names):
-            return self.split(name or "test")
-        return _located(self._dataset.for_testing(name), self._dataset.path)
+    def part(self, name: str) -> list[SceneGraph]:
+        """A part as its file has it, which is how a model knows it again."""
+        return self.split(name) if self.data.recipe else self._parts[name]
+
+    def located(self, graphs: Sequence[SceneGraph]) -> list[SceneGraph]:
+        return list(graphs) if self.data.recipe else _located(graphs, self.dataset.path)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return Exposure.of({name: self.part(name) for name in SPLITS})
 
     @property
     def is_sample(self) -> bool:
@@ -59,7 +82,7 @@ class SquatSource:
     @property
     def predicates(self) -> tuple[str, ...]:
         """What mean recall averages over, including those that training lacks."""
-        return self.data.recipe.vocabulary.predicates if self.data.recipe else self._dataset.predicates
+        return self.data.recipe.vocabulary.predicates if self.data.recipe else self.dataset.predicates
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -70,10 +93,8 @@ class SquatSource:
         used_labels = {name for graph in train for name in graph.labels}
         used = {name for graph in train for name in graph.predicates}
         if not used:
-            raise InputError(
-                f"{self._dataset.path} has no relations in its training images. Add `relations`."
-            )
-        labels = tuple(name for name in self._dataset.labels if name in used_labels)
+            raise InputError(f"{self.dataset.path} has no relations in its training images. Add `relations`.")
+        labels = tuple(name for name in self.dataset.labels if name in used_labels)
         predicates = tuple(name for name in self.predicates if name in used)
         inverses = {name: INVERSES[name] for name in predicates if name in INVERSES}
         return Vocabulary(labels, predicates, inverses, mirror_pairs(predicates))
@@ -109,12 +130,24 @@ class SquatSource:
             raise InputError(
                 f"Mode {mode} needs the pictures and a detector, or --detections. Otherwise use predcls."
             )
-        return self.detections(truths)
+        found = list(map(self._spelling, self.detections(truths)))
+        if not self._checked_detections:
+            self._checked_detections = True
+            self._spelling.mention_unknown(self.data.detections)
+            sample = zip(map(self._spelling, truths[:_SCALE_SAMPLE]), found, strict=False)
+            mention_other_scale(sample, self.data.detections)
+        return found
 
     def batch_form(
-        self, table: FrequencyTable, feature_width: int, batch_size: int, reveal_truth: bool = False
+        self,
+        table: FrequencyTable,
+        feature_width: int,
+        batch_size: int,
+        reveal_truth: bool = False,
+        predicates: Sequence[str] = (),
     ) -> BatchForm:
-        scorer = partial(Scorer, self.predicates, seen=table.seen_triplets())
+        """`predicates` take the place of the data's own names for them."""
+        scorer = partial(Scorer, predicates or self.predicates, seen=table.seen_triplets())
         return BatchForm(
             table.vocabulary, batch_size, scorer, feature_width, compiles_each_shape(), reveal_truth
         )
@@ -157,14 +190,20 @@ class SquatSource:
         return digest.hexdigest()
 
     @cached_property
-    def _dataset(self) -> Dataset:
+    def dataset(self) -> Dataset:
         if self.data.path is None:
             raise InputError(f"{self.task_name} needs a dataset: pass its file or folder with --data.")
         return read_dataset(self.data.path)
 
     @cached_property
     def _parts(self) -> dict[str, list[SceneGraph]]:
-        return self._dataset.for_training()
+        return self.dataset.for_training(by_content=self._by_content)
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        """The data's own, for the user's detections."""
+        names = self.data.recipe.vocabulary if self.data.recipe else self.dataset
+        return Spelling(names.labels, names.predicates)
 
     @cached_property
     def _detections(self) -> tuple[TruthIndex, list[SceneGraph]]:

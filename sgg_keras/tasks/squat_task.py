@@ -1,7 +1,6 @@
 """SQUAT as a task: on given boxes, on the user's detections, or over a detector that it trains first."""
 
 import copy
-import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +8,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import keras
-from filelock import FileLock
 
 from sgg_keras.data.frequency import FrequencyTable
 from sgg_keras.data.object_arrays import features_of
@@ -21,15 +19,16 @@ from sgg_keras.data.scene_batches import (
     TrainingSceneBatches,
 )
 from sgg_keras.data.splits import SPLITS, check_split
+from sgg_keras.detectors.coco import COCO_LABELS
 from sgg_keras.detectors.detector import Detector
-from sgg_keras.detectors.preparation import trained_detector
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.detector_squat import GIVEN, DetectorSquat
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.models.squat import Squat
-from sgg_keras.tasks.config import SquatConfig
-from sgg_keras.tasks.feature_cache import cache_folder
+from sgg_keras.tasks.config import SquatConfig, TaskConfig
+from sgg_keras.tasks.detector_stage import cached_detector, check_findable
+from sgg_keras.tasks.held_out import exposure_of, own_part
 from sgg_keras.tasks.squat_calibration import calibrate
 from sgg_keras.tasks.squat_evaluation import evaluate_squat
 from sgg_keras.tasks.squat_source import SquatSource, has_picture, mention_repairs, without_repeats
@@ -50,6 +49,9 @@ class SquatTask(Task):
         self.config = config
         self.mode: str = config.mode or ("sgdet" if config.detector or config.data.detections else "predcls")
         self._from_pictures = config.detector is not None
+        if config.detector and config.detector.kind == "detr" and self.mode != "predcls":
+            remedy = "Rename them to COCO's names, or train a detector with --set detector=faster_rcnn."
+            check_findable(self.source.split("train"), COCO_LABELS, "DETR", remedy, most_lost=0.1)
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> Self:
         config = self.config.with_overrides(overrides)
@@ -63,6 +65,22 @@ class SquatTask(Task):
             )
         return task
 
+    def as_trained(self, config: TaskConfig) -> TaskConfig:
+        assert isinstance(config, SquatConfig)
+        changes: dict[str, Any] = {}
+        few = len(self._training_truths) < config.training.min_attention_images
+        if few and config.model.message_passing == "selected":
+            changes["model.message_passing"] = "none"
+        if config.data.augmentation.mirror and not self._can_mirror:
+            changes["data.augmentation.mirror"] = False
+        return config.with_overrides(changes)
+
+    def as_before_format_3(self) -> Self:
+        return type(self)(self.config, self.source.as_before_format_3())
+
+    def repeats_test_images(self) -> bool:
+        return any(self.source.exposure.part_of(graph) != "test" for graph in self.source.part("test"))
+
     def learning_stage(self) -> Self:
         self.table  # noqa: B018 (trains the detector, once for this task and its copy)
         stage = copy.copy(self)
@@ -71,18 +89,8 @@ class SquatTask(Task):
 
     @cached_property
     def detector(self) -> Detector | None:
-        """Trained on first use, in the cache, where other runs on the same data and settings find it."""
-        settings = self.config.detector
-        if settings is None:
-            return None
-        train, labels = self.source.split("train"), self.source.vocabulary.labels
-        if unmirrorable([], replace(self.source.vocabulary, predicates=())):
-            settings = settings.model_copy(update={"mirror": False})
-        key = settings.identity() + self.source.digest(train, pixels=True)
-        folder = cache_folder() / "detectors" / hashlib.sha256(key.encode()).hexdigest()[:32]
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
-            return trained_detector(settings, labels, train, folder, seed=0)
+        """Trained on first use."""
+        return self.config.detector and cached_detector(self.config.detector, self.source)
 
     @cached_property
     def table(self) -> FrequencyTable:
@@ -92,11 +100,21 @@ class SquatTask(Task):
             vocabulary = replace(
                 vocabulary, labels=tuple(dict.fromkeys((*self.detector.labels, *vocabulary.labels)))
             )
+        if self.config.data.detections and self.mode != "predcls":
+            found = self.source.objects(self._training_truths, self.mode, None)
+            labels = {label for graph in found for label in graph.labels}
+            remedy = "Use the same names in both files."
+            check_findable(self._training_truths, labels, self.config.data.detections, remedy, most_lost=0.5)
         mention_repairs(self.source.split("train"))
         return FrequencyTable.count(self._training_truths, vocabulary)
 
     def dataset(self, split: str, limit: int | None = None) -> SceneBatches:
         check_split(split)
+        batches = self._batches(split, limit)
+        batches.marks = self.source.exposure.marks[split]
+        return batches
+
+    def _batches(self, split: str, limit: int | None) -> SceneBatches:
         training = split == "train"
         truths = (
             self._training_truths if training else [g for g in self.source.split(split) if g.labelled][:limit]
@@ -132,7 +150,7 @@ class SquatTask(Task):
         )
 
     def calibrate(self, model: RelationModel) -> None:
-        head = model.head if isinstance(model, DetectorSquat) else model
+        head: Any = model.head if isinstance(model, DetectorSquat) else model
         validation = self.learning_stage().dataset("validation", self.config.training.validation_size)
         cost = self.config.training.balance_cost
         model.calibration = head.calibration = calibrate(head, validation, self.mode == "sgdet", cost)
@@ -149,10 +167,8 @@ class SquatTask(Task):
         self, model: RelationModel, split: str = "test", mode: str | None = None, balance: float | None = None
     ) -> dict[str, Any]:
         check_split(split)
-        result = evaluate_squat(
-            model, self.source, self.source.split(split), mode or self.config.mode, balance
-        )
-        return result | {"split": split}
+        part = own_part(self.source, split, exposure_of(model))
+        return evaluate_squat(model, self.source, part, mode or self.config.mode, balance)
 
     def test(self, model: RelationModel) -> dict[str, Any]:
         others = [mode for mode in GIVEN if self.detector and mode != self.mode]
@@ -187,10 +203,20 @@ class SquatTask(Task):
         if any(graph.features for graph in self.source.split("train")):
             logger.info("The data brings its own features, so no detector is trained.")
             return False
-        if not self.source.has_pictures():
-            logger.warning("The data's pictures are not there, so SQUAT learns from boxes and labels alone.")
-            return False
-        return True
+        if self.source.has_pictures():
+            return True
+        paths = (graph.image_path for graph in self.source.split("train") if graph.image_path)
+        path = next(paths, None)
+        where = f"they were looked for in {path.parent}, such as {path}" if path else "no line has an `image`"
+        if config.data.pictures == "required" or config.mode in ("sgcls", "sgdet"):
+            raise InputError(
+                f"{config.name} needs pictures for its detector, and none was found: {where}. "
+                "Put them there, or learn from boxes alone with --set detector=none."
+            )
+        logger.warning(
+            "The data's pictures are not there, so SQUAT learns from boxes and labels alone: %s.", where
+        )
+        return False
 
     @cached_property
     def _training_truths(self) -> list[SceneGraph]:
@@ -207,12 +233,16 @@ class SquatTask(Task):
         )
         return next((features_of(graph).shape[1] for graph in given), 0)
 
-    @cached_property
+    @property
     def _mirrors(self) -> bool:
+        return self.config.data.augmentation.mirror and self._can_mirror
+
+    @cached_property
+    def _can_mirror(self) -> bool:
         """The user's own features cannot be mirrored, nor can a name that depends on the side."""
-        if not self.config.data.augmentation.mirror or (self._feature_width and not self.detector):
+        if not self.config.detector and self._feature_width:
             return False
-        if name := unmirrorable(self._training_truths, self.table.vocabulary):
+        if name := unmirrorable(self._training_truths, self.source.vocabulary):
             logger.info("Scenes are not mirrored in training, because %r depends on the side.", name)
         return name is None
 
@@ -223,15 +253,12 @@ class SquatTask(Task):
         return [example for example in map(Example, truths, *views) if len(example.objects.labels) > 1]
 
     def _new_model(self, context: keras.layers.Layer | None) -> RelationModel:
-        settings, images = self.config.model, len(self._training_truths)
-        if (
-            context is None
-            and settings.message_passing == "selected"
-            and images < self.config.training.min_attention_images
-        ):
+        config: Any = self.as_trained(self.config) if context is None else self.config
+        if config.model != self.config.model:
+            images = len(self._training_truths)
             logger.info("%d images are too few for attention (see training.min_attention_images).", images)
-            settings = settings.model_copy(update={"message_passing": "none"})
-        head = Squat(settings, self.table, self._feature_width, context)
+        head = Squat(config.model, self.table, self._feature_width, context)
+        head.exposure = self.source.exposure
         return (
             DetectorSquat(self.detector, head, self.mode) if self._from_pictures and self.detector else head
         )

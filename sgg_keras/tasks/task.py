@@ -37,7 +37,11 @@ class Task:
         """A new compiled model. `context` takes the place of SQUAT's quad attention."""
         with precision(self.config.training.precision):
             model = self._new_model(context)
-        model.task_config = self.config.shareable().model_dump_json()
+        model.task_config = (
+            (self.config if context is not None else self.as_trained(self.config))
+            .shareable()
+            .model_dump_json()
+        )
         model.compile(optimizer=self._optimizer())
         # Built now, so that restoring weights also restores its state.
         model.optimizer.build(model.trainable_variables)
@@ -52,6 +56,18 @@ class Task:
     def with_overrides(self, overrides: Mapping[str, Any]) -> Self:
         """The task with some dotted keys changed. Data that is already loaded is shared."""
         raise NotImplementedError
+
+    def as_trained(self, config: TaskConfig) -> TaskConfig:
+        """`config` without what this task's data rules out, so that it says what is trained."""
+        return config
+
+    def as_before_format_3(self) -> "Task":
+        """The task with its data split as in such a run."""
+        return self
+
+    def repeats_test_images(self) -> bool:
+        """Whether another part has some too, as it may `as_before_format_3`."""
+        return False
 
     def learning_stage(self) -> "Task":
         """The task that trains what is left to learn once any detector is trained and its output cached."""
@@ -68,7 +84,7 @@ class Task:
 
     def test(self, model: RelationModel) -> dict[str, Any]:
         """What a finished run reports."""
-        return self.evaluate(model)
+        return {"held_out": True} | self.evaluate(model)
 
     def fingerprints(self) -> dict[str, str]:
         """A digest of each part of the data, by which a resumed run notices a change."""

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from sgg_keras.models.backend import mention_device
 from sgg_keras.models.storage import plain_copy, write_model
 from sgg_keras.tasks import run_folder
 from sgg_keras.tasks.distribution import attend, is_chief, strategy
@@ -25,10 +26,12 @@ def train(task: Task | str | Path, out: str | Path | None = None) -> dict[str, A
     Returns the test figures, as in the folder's `metrics.json`; on a host other than the chief, nothing.
     """
     task = task if isinstance(task, Task) else load_task(task)
+    mention_device()
+    folder = Path(out or Path("runs") / Path(task.config.name).name)
+    task = run_folder.as_recorded(folder, task)
     if not is_chief():
         attend(task)
         return {}
-    folder = Path(out or Path("runs") / Path(task.config.name).name)
     with run_folder.claimed(folder, task, "train"):
         if strategy() and run_folder.finished_metrics(folder):
             attend(task)
@@ -45,7 +48,9 @@ def train_in(
     """Trains as `fit` does, in a folder that the caller has claimed. `extras` are added to the metrics."""
     if (metrics := run_folder.finished_metrics(folder)) is not None:
         logger.info("%s is finished already. For a new run, choose another folder with --out.", folder)
-        return metrics
+        # Figures from before format 3 were taken on every test image, whether or not training had it too.
+        misleading = "held_out" not in metrics and task.repeats_test_images()
+        return metrics | {"held_out": False} if misleading else metrics
     run_folder.write_config(folder, task)
     learnt, history = fit(task.learning_stage(), folder, seconds, start)
     if history[-1]["planned_epochs"] < task.config.training.epochs:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from sgg_keras.data.marks import telling_marks
 from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError, suggestion
 from sgg_keras.graphs.boxes import check_fit
@@ -18,6 +19,10 @@ logger = logging.getLogger(__name__)
 UNSPLIT = "all"
 # What publishers call the three parts in file and folder names.
 SPLIT_NAMES = {name: name for name in SPLITS} | {"val": "validation", "valid": "validation"}
+# These are also ordinary words, so the names above go first.
+_OTHER_NAMES = {"training": "train", "testing": "test"} | dict.fromkeys(
+    ("dev", "devel", "development", "eval"), "validation"
+)
 HELD_OUT_SHARE = 0.1
 
 
@@ -36,17 +41,19 @@ class Dataset:
         self.split_names = tuple(name for name in (*SPLITS, UNSPLIT) if name in loaders)
         self._loaders, self._labels, self._predicates = loaders, labels, predicates
         self._splits: dict[str, list[SceneGraph]] = {}
+        # What `read_dataset` does to each split of any format before it is checked.
+        self.adjust: Callable[[list[SceneGraph]], list[SceneGraph]] = list
 
     def __repr__(self) -> str:
         return f"Dataset({str(self.path)!r}, {self.format}, splits {', '.join(self.split_names)})"
 
     def split(self, name: str) -> list[SceneGraph]:
         """The graphs as published, with their duplicates and stray boxes."""
-        name = SPLIT_NAMES.get(name, name)
+        name = split_named(name) or name
         if name not in self._loaders:
             raise InputError(f"{self.path} has no split {name!r}. {suggestion(name, self.split_names)}")
         if name not in self._splits:
-            graphs = self._loaders[name]()
+            graphs = self.adjust(self._loaders[name]())
             if not graphs:
                 raise InputError(f"{self.path}: the split {name!r} is empty. Fill its file, or remove it.")
             try:
@@ -59,13 +66,13 @@ class Dataset:
     @cached_property
     def labels(self) -> tuple[str, ...]:
         """The declared names in their order, or else those found, sorted."""
-        return tuple(dict.fromkeys(self._labels or sorted({n for g in self._graphs() for n in g.labels})))
+        return tuple(dict.fromkeys(self._labels or sorted({n for g in self.graphs() for n in g.labels})))
 
     @cached_property
     def predicates(self) -> tuple[str, ...]:
         """The declared names in their order, or else those found, sorted."""
         return tuple(
-            dict.fromkeys(self._predicates or sorted({n for g in self._graphs() for n in g.predicates}))
+            dict.fromkeys(self._predicates or sorted({n for g in self.graphs() for n in g.predicates}))
         )
 
     def for_testing(self, name: str | None = None) -> list[SceneGraph]:
@@ -76,52 +83,68 @@ class Dataset:
         """The published training split, or the only split that there is."""
         return self.split("train" if len(self.split_names) > 1 else self.split_names[0])
 
-    def for_training(self, seed: int = 0) -> dict[str, list[SceneGraph]]:
-        """Train, validation and test, with no image in two. An unpublished part is cut from train."""
-        pool = self.training_split()
+    def for_training(self, seed: int = 0, by_content: bool = True) -> dict[str, list[SceneGraph]]:
+        """Train, validation and test, with no image in two. An unpublished part is cut from train.
+
+        Without `by_content`, images are told apart by their paths alone, as in runs before format 3.
+        """
+        pool, graphs = self.training_split(), list(self.graphs())
+        marks: dict[int, set[object]] = {id(graph): {identity(graph)} for graph in graphs}
+        for graph, telling in zip(graphs, telling_marks(graphs) if by_content else (), strict=False):
+            marks[id(graph)] |= telling
         parts: dict[str, list[SceneGraph]] = {}
-        taken: set[str | int] = set()
+        taken: set[object] = set()
+
+        def untaken(name: str, graphs: list[SceneGraph]) -> list[SceneGraph]:
+            if copies := [graph for graph in graphs if marks[id(graph)] & taken]:
+                logger.warning(
+                    "%s: left %d images out of %s that a held-out split has too, such as %s.",
+                    *(self.path, len(copies), name, copies[0].image or "a repeated line"),
+                )
+            return [graph for graph in graphs if not marks[id(graph)] & taken]
+
+        def hold_out(name: str, graphs: list[SceneGraph]) -> None:
+            parts[name] = untaken(name, graphs)
+            taken.update(*(marks[id(graph)] for graph in parts[name]))
+
         for name in reversed(self.split_names[1:]):
-            parts[name] = self._without(self.split(name), taken, name)
-            taken.update(map(identity, parts[name]))
-        pool = self._without(pool, taken, "train")
+            hold_out(name, self.split(name))
+        pool = untaken("train", pool)
 
         missing = [name for name in ("test", "validation") if not parts.get(name)]
         # Only images with relations can be scored, so the others stay in training.
-        scorable = [graph for graph in pool if graph.predicates] or pool
-        keys = _shuffled(scorable, seed)
+        keys = _shuffled([graph for graph in pool if graph.predicates] or pool, marks, seed)
         if len(keys) <= len(missing):
             raise InputError(
                 f"{self.path} has {len(keys)} usable training images, too few to train on"
                 f"{''.join(f' and cut a {name} part from' for name in missing[-1:])}. Label more images."
             )
         count = max(1, round(HELD_OUT_SHARE * len(keys)))
-        part_of = {
-            key: name for at, name in enumerate(missing) for key in keys[at * count : (at + 1) * count]
-        }
-        parts |= {name: [] for name in ("train", *missing)}
-        for graph in pool:
-            parts[part_of.get(identity(graph), "train")].append(graph)
+        for at, name in enumerate(missing):
+            cut = set(keys[at * count : (at + 1) * count])
+            hold_out(name, [graph for graph in pool if identity(graph) in cut])
+            pool = [graph for graph in pool if identity(graph) not in cut]
+        parts["train"] = untaken("train", pool)
         return {name: parts[name] for name in SPLITS}
 
-    def _graphs(self) -> Iterator[SceneGraph]:
+    def graphs(self) -> Iterator[SceneGraph]:
+        """Those of every split."""
         return (graph for name in self.split_names for graph in self.split(name))
 
-    def _without(self, graphs: list[SceneGraph], taken: set[str | int], name: str) -> list[SceneGraph]:
-        kept = [graph for graph in graphs if not taken or identity(graph) not in taken]
-        if dropped := len(graphs) - len(kept):
-            logger.warning(
-                "%s: left %d images out of %s that a held-out split has too.", self.path, dropped, name
-            )
-        return kept
+
+def split_named(word: str) -> str | None:
+    """The part that a usual spelling such as `dev` or `Test` stands for."""
+    return (SPLIT_NAMES | _OTHER_NAMES).get(word.strip().lower())
 
 
 def files_by_split(files: Sequence[Path]) -> dict[str, Path]:
     """Each file's split, going by the words in its name or else in its folder's."""
     splits: dict[str, Path] = {}
+    spellings = (SPLIT_NAMES, _OTHER_NAMES) if len(files) > 1 else (SPLIT_NAMES,)
     for file in files:
-        words = [*re.findall("[a-z]+", file.stem.lower()), file.parent.name.lower()]
-        split = next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), UNSPLIT)
+        places = (re.findall("[a-z]+", file.stem.lower()), [file.parent.name.lower()])
+        found = (names[word] for words in places for names in spellings for word in words if word in names)
+        split = next(found, UNSPLIT)
         if split in splits or (splits and UNSPLIT in (split, *splits)):
             raise InputError(
                 f"It is unclear how {splits.get(split, files[0])} and {file} make up a dataset. "
@@ -138,10 +161,16 @@ def identity(graph: SceneGraph) -> str | int:
     return os.path.abspath(os.path.join(graph.folder or "", graph.image))  # noqa: PTH100, PTH118 (for speed)
 
 
-def _shuffled(graphs: list[SceneGraph], seed: int) -> list[str | int]:
+def _shuffled(graphs: list[SceneGraph], marks: Mapping[int, set[object]], seed: int) -> list[str | int]:
     """The distinct images, in an order that the seed and their file names decide, wherever the files lie."""
-    lots = {}
+    lots = []
     for position, graph in enumerate(graphs):
         name = position if graph.image is None else graph.image.rpartition("/")[2]
-        lots[identity(graph)] = hashlib.sha256(f"{seed}/{name!r}".encode()).digest(), graph.image or ""
-    return sorted(lots, key=lots.__getitem__)
+        lots.append((hashlib.sha256(f"{seed}/{name!r}".encode()).digest(), graph.image or "", position))
+    keys: list[str | int] = []
+    met: set[object] = set()
+    for graph in (graphs[position] for *_, position in sorted(lots)):
+        if not marks[id(graph)] & met:
+            keys.append(identity(graph))
+        met |= marks[id(graph)]
+    return keys

@@ -1,5 +1,6 @@
 """The scene-graph file: JSON Lines, one image a line. See docs/data.md."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
@@ -9,7 +10,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from sgg_keras.data.formats.dataset import SPLIT_NAMES, UNSPLIT, Dataset, files_by_split
+from sgg_keras.data.formats.dataset import (
+    SPLIT_NAMES,
+    UNSPLIT,
+    Dataset,
+    files_by_split,
+    split_named,
+)
 from sgg_keras.data.formats.parsing import (
     Corners,
     FileName,
@@ -17,6 +24,7 @@ from sgg_keras.data.formats.parsing import (
     checked_graph,
     decode,
     is_file,
+    note_unread,
     refuse_misplaced_relations,
     tidy,
     tidy_path,
@@ -24,6 +32,8 @@ from sgg_keras.data.formats.parsing import (
 from sgg_keras.errors import InputError
 from sgg_keras.files import atomic
 from sgg_keras.graphs.scene_graph import SceneGraph
+
+logger = logging.getLogger(__name__)
 
 FORMAT = "scene-graph file"
 LOOKS_FOR = "a .jsonl file, or a folder with train.jsonl"
@@ -58,11 +68,12 @@ class _Line(msgspec.Struct, gc=False):
     nominal_size: bool = False
     features: FileName | None = None
     published_split: Literal["train", "validation", "test"] | None = None
+    split: Any = None
 
 
 def read_graphs(path: str | Path) -> Iterator[SceneGraph]:
     """The graphs of one scene-graph file, a line at a time."""
-    return (graph for _, graph in _read(Path(path)))
+    return (graph for *_, graph in _read(Path(path)))
 
 
 def write_graphs(path: str | Path, graphs: Iterable[SceneGraph]) -> None:
@@ -93,32 +104,74 @@ def _moved(name: str, folder: Path, home: Path) -> str:
     target = folder / name
     if not is_file(target) or Path(name).is_absolute():
         return name
-    return Path(os.path.relpath(target, home)).as_posix()
+    try:
+        return Path(os.path.relpath(target, home)).as_posix()
+    except ValueError:  # No relative path leads to another drive on Windows.
+        return target.as_posix()
 
 
 def open_dataset(path: Path) -> Dataset | None:
-    if (path / "train.jsonl").is_file():
-        files = files_by_split([file for name in SPLIT_NAMES if (file := path / f"{name}.jsonl").is_file()])
-        return Dataset(path, FORMAT, {part: partial(_read_all, file) for part, file in files.items()})
-    if path.is_dir() or path.suffix.lower() not in SUFFIXES:
+    if path.is_dir():
+        files = _split_files(path)
+        if "train" not in files:
+            return None
+        note_unread(path, files.values(), "*.[jJ][sS][oO][nN]*", "*.ndjson*", "*.csv")
+        return _folder(path, files)
+    if path.suffix.lower() not in SUFFIXES:
         return None
-    splits: dict[str, list[SceneGraph]] = {}
-    for name, graph in _read(path):
-        splits.setdefault(name, []).append(graph)
-    if not splits:
+    lines = [(published or own, graph) for published, own, graph in _read(path)]
+    if not lines:
         raise InputError(f"{path} is empty. It needs a line of JSON for each image.")
+    splits: dict[str, list[SceneGraph]] = {}
+    for name, graph in lines:
+        splits.setdefault(split_named(str(name)) or UNSPLIT, []).append(graph)
+    odd = next((name for name, _ in lines if name is not None and not split_named(str(name))), None)
     if UNSPLIT in splits and len(splits) > 1:
+        fault = "only some lines have" if odd is None else f"{odd!r:.60} is no known"
         raise InputError(
-            f"{path}: only some lines have `published_split`. Give it to all of them or to none."
+            f"{path}: {fault} `published_split` or `split`. "
+            "Give train, validation or test to all of the lines or to none."
         )
+    if odd is not None:
+        logger.warning("%s: `split` is ignored, since %.60r is not train, validation or test.", path, odd)
     return Dataset(path, FORMAT, {name: graphs.copy for name, graphs in splits.items()})
+
+
+def as_before_format_3(dataset: Dataset) -> Dataset:
+    """The splits that such a run was given: it knew no `split` key, and only the plainest file names."""
+    path = dataset.path
+    if dataset.format != FORMAT:
+        return dataset
+    files = _plainly_named(path) if path.is_dir() else {} if next(_read(path))[0] else {UNSPLIT: path}
+    if not files.keys() & {"train", UNSPLIT}:
+        return dataset
+    earlier = _folder(path, files)
+    earlier.adjust = dataset.adjust
+    return earlier
+
+
+def _plainly_named(folder: Path) -> dict[str, Path]:
+    return files_by_split([file for name in SPLIT_NAMES if (file := folder / f"{name}.jsonl").is_file()])
+
+
+def _split_files(folder: Path) -> dict[str, Path]:
+    files = _plainly_named(folder)
+    for file in sorted(folder.iterdir()):
+        if file.suffix.lower() in SUFFIXES and (name := split_named(file.stem)) and file.is_file():
+            files.setdefault(name, file)
+    return files
+
+
+def _folder(path: Path, files: Mapping[str, Path]) -> Dataset:
+    return Dataset(path, FORMAT, {part: partial(_read_all, file) for part, file in files.items()})
 
 
 def _read_all(path: Path) -> list[SceneGraph]:
     return list(read_graphs(path))
 
 
-def _read(path: Path) -> Iterator[tuple[str, SceneGraph]]:
+def _read(path: Path) -> Iterator[tuple[str | None, Any, SceneGraph]]:
+    """Each line's `published_split`, its `split` and its graph."""
     if path.is_dir() or not path.exists():
         raise InputError(f"{path}: expected a scene-graph file (.jsonl), but there is no such file.")
     folder = path.parent
@@ -141,7 +194,7 @@ def _read(path: Path) -> Iterator[tuple[str, SceneGraph]]:
                 graph = _graph(line, folder)
             except InputError as error:
                 raise InputError(f"{path}, line {number}: {error}") from None
-            yield line.published_split or UNSPLIT, graph
+            yield line.published_split, line.split, graph
 
 
 def _graph(line: _Line, folder: Path) -> SceneGraph:

@@ -1,0 +1,52 @@
+"""What a model was trained, validated and tested on, as marks of content that name no file."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Self
+
+from sgg_keras.data.marks import MARK_BYTES, marks_of, telling_marks
+from sgg_keras.data.splits import SPLITS
+from sgg_keras.graphs.scene_graph import SceneGraph
+
+
+@dataclass(frozen=True, repr=False)
+class Exposure:
+    marks: Mapping[str, frozenset[bytes]]
+    """Of each part's images."""
+    counts: Mapping[str, int]
+    """Of each part's images that have relations."""
+
+    @classmethod
+    def of(cls, parts: Mapping[str, Sequence[SceneGraph]]) -> Self:
+        telling = iter(telling_marks([graph for graphs in parts.values() for graph in graphs]))
+        return cls(
+            {name: frozenset().union(*islice(telling, len(graphs))) for name, graphs in parts.items()},
+            {name: sum(bool(graph.predicates) for graph in graphs) for name, graphs in parts.items()},
+        )
+
+    def part_of(self, graph: SceneGraph) -> str | None:
+        """The first part that had this image, or None if it is new."""
+        marks = marks_of(graph)
+        return next((name for name in SPLITS if not self.marks[name].isdisjoint(marks)), None)
+
+    def trained_on(self, marks: frozenset[bytes]) -> Self:
+        return type(self)({**self.marks, "train": self.marks["train"] | marks}, self.counts)
+
+    def to_config(self) -> dict[str, Any]:
+        return {
+            name: {"images": self.counts[name], "marks": base64.b64encode(b"".join(sorted(marks))).decode()}
+            for name, marks in self.marks.items()
+        }
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        joined = {name: base64.b64decode(config[name]["marks"]) for name in SPLITS}
+        return cls(
+            {
+                name: frozenset(marks[at : at + MARK_BYTES] for at in range(0, len(marks), MARK_BYTES))
+                for name, marks in joined.items()
+            },
+            {name: config[name]["images"] for name in SPLITS},
+        )

@@ -1,0 +1,82 @@
+"""Short digests by which an image is known again, whatever its name, its place or its file's format."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sgg_keras.graphs.scene_graph import SceneGraph
+
+MARK_BYTES = 6
+# Boxes that more pictures than this have are a fixed layout, as on a grid or before a fixed camera.
+_MOST_COPIES = 3
+
+
+class Marks(NamedTuple):
+    """None depends on the relations or on the order of the objects."""
+
+    picture: bytes | None
+    boxes: bytes | None
+    objects: bytes | None
+    """The boxes with their labels."""
+    named: bytes
+    """The objects with the line's `image`, for an image that nothing else tells from the others."""
+
+
+def marks_of(graph: SceneGraph) -> Marks:
+    boxes = [] if graph.boxes is None else np.rint(graph.boxes).astype(int).tolist()
+    objects = sorted(zip(boxes or [[]] * len(graph.labels), graph.labels, strict=True))
+    related = len(boxes) > 1
+    return Marks(
+        picture_digest(graph),
+        _mark(sorted(boxes)) if related else None,
+        _mark(objects) if related else None,
+        _mark((graph.image, objects)),
+    )
+
+
+def telling_marks(graphs: Sequence[SceneGraph]) -> list[set[bytes]]:
+    """For each graph, the marks that tell it from the others. Graphs that share one show the same image.
+
+    A mark that much of a dataset has, such as that of a placeholder picture, tells nothing.
+    """
+    every = [marks_of(graph) for graph in graphs]
+    distinct = {marks.named: marks for marks in every}.values()
+    counts = Counter(mark for marks in distinct for mark in marks)
+    common = {None, *(mark for mark, count in counts.items() if count > max(2, len(distinct) / 4))}
+    pictures, labellings = defaultdict(set), defaultdict(set)
+    for marks in every:
+        pictures[marks.boxes].add(marks.picture)
+        labellings[marks.boxes].add(marks.objects)
+
+    def telling(marks: Marks) -> set[bytes]:
+        layout = marks.boxes if len(labellings[marks.boxes]) == 1 else marks.objects
+        fixed = len(pictures[marks.boxes]) > _MOST_COPIES
+        kept = {marks.picture, None if fixed else layout}
+        return {mark for mark in kept if mark and mark not in common} or {marks.named}
+
+    return list(map(telling, every))
+
+
+def picture_digest(graph: SceneGraph) -> bytes | None:
+    """Of the picture's file, if it is there."""
+    try:
+        if (path := graph.image_path) is None or not path.is_file():
+            return None
+        status = path.stat()
+        return _file_digest(str(path.absolute()), status.st_size, status.st_mtime_ns)
+    except OSError:
+        return None
+
+
+@lru_cache(maxsize=2**18)
+def _file_digest(path: str, *_version: int) -> bytes:
+    with open(path, "rb") as file:  # noqa: PTH123
+        return hashlib.file_digest(file, "sha256").digest()[:MARK_BYTES]
+
+
+def _mark(content: object) -> bytes:
+    return hashlib.sha256(ascii(content).encode()).digest()[:MARK_BYTES]
