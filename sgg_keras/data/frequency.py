@@ -14,7 +14,7 @@ from sgg_keras.graphs.vocabulary import Vocabulary
 class FrequencyTable:
     vocabulary: Vocabulary
     entries: np.ndarray
-    """T×4: subject label, object label, predicate and count. Predicate 0 counts unrelated pairs."""
+    """T×4, sorted: subject label, object label, predicate and count. Predicate 0 counts unrelated pairs."""
 
     @classmethod
     def count(cls, graphs: Iterable[SceneGraph], vocabulary: Vocabulary) -> Self:
@@ -39,6 +39,15 @@ class FrequencyTable:
         found, counts = np.unique(np.concatenate(keys), return_counts=True)
         return cls(vocabulary, np.column_stack([*np.unravel_index(found, shape), counts]))
 
+    @classmethod
+    def parse(cls, text: str, vocabulary: Vocabulary) -> Self:
+        return cls(vocabulary, np.fromstring(text, np.int64, sep=" ").reshape(-1, 4))
+
+    def text(self) -> str:
+        """The entries' numbers with spaces between, made in pieces: a Python string takes 50 bytes."""
+        pieces = np.array_split(self.entries.ravel(), 1 + len(self.entries) // 10_000)
+        return " ".join(" ".join(map(str, piece.tolist())) for piece in pieces)
+
     @property
     def totals(self) -> np.ndarray:
         """The count of "no relation" and of each predicate."""
@@ -50,18 +59,5 @@ class FrequencyTable:
 
     def seen_triplets(self) -> set[tuple[str, str, str]]:
         labels, predicates = self.vocabulary.labels, self.vocabulary.predicates
-        return {(labels[s], predicates[p - 1], labels[o]) for s, o, p, _ in self.entries.tolist() if p}
-
-    def log_probabilities(self, smoothing: float) -> tuple[np.ndarray, np.ndarray]:
-        """`rows` and `logits` as `FrequencyPrior` takes them.
-
-        Each pair of labels also gets `smoothing` imagined examples in the overall shares, which are all
-        that a pair has if training never saw it.
-        """
-        side = len(self.vocabulary.labels) + 1
-        pairs, row = np.unique((self.entries[:, :2] + 1) @ [side, 1], return_inverse=True)
-        rows = np.zeros(side * side, np.int32)
-        rows[pairs] = np.arange(1, len(pairs) + 1)
-        counts = np.tile(smoothing * self.shares, (len(pairs) + 1, 1))
-        counts[row + 1, self.entries[:, 2]] += self.entries[:, 3]
-        return rows.reshape(side, side), np.log(counts / counts.sum(axis=1, keepdims=True))
+        related = self.entries[self.entries[:, 2] > 0].tolist()
+        return {(labels[s], predicates[p - 1], labels[o]) for s, o, p, _ in related}

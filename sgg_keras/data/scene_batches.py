@@ -16,6 +16,11 @@ from sgg_keras.graphs.vocabulary import Vocabulary
 
 Batch = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
 
+# A batch of this many pairs takes about 1 GB to train on.
+_MOST_PAIRS = 32_000
+# At this many pairs in an image, attention between them doubles the memory that each takes.
+_DOUBLING_PAIRS = 2800
+
 
 @dataclass(frozen=True)
 class Example:
@@ -49,9 +54,15 @@ class SceneBatches(ScoredBatches):
         self.batch_size = form.batch_size
         self._counts = np.array([len(example.objects.labels) for example in examples])
         self._order = np.argsort(self._counts, kind="stable")
+        self._places = self._batched(np.sort(self._counts))
 
     def __len__(self) -> int:
-        return -(-len(self._order) // self.batch_size)
+        return len(self._places)
+
+    @property
+    def size(self) -> int:
+        """The images of one epoch, with their repeats."""
+        return len(self._order)
 
     def __getitem__(self, index: int) -> Batch:
         random = np.random.default_rng(self._seed(index))
@@ -101,7 +112,22 @@ class SceneBatches(ScoredBatches):
     def _images(self, order: np.ndarray, index: int) -> list[int]:
         if not 0 <= index < len(self):
             raise IndexError(index)
-        return order[index * self.batch_size :][: self.batch_size].tolist()
+        return order[self._places[index]].tolist()
+
+    def _batched(self, counts: np.ndarray) -> list[np.ndarray]:
+        """Each batch's places in a list of images with these rising counts of objects.
+
+        A batch of crowded images is cut up, or the few of them would decide a run's memory. Not so under
+        XLA, where each size is compiled, nor over features, where a detector's limit bounds the objects.
+        """
+        batches: list[np.ndarray] = []
+        for start in range(0, len(counts), self.batch_size):
+            places = np.arange(start, min(start + self.batch_size, len(counts)))
+            pairs = float(counts[places[-1]]) ** 2
+            room = max(1, int(_MOST_PAIRS / max(1, pairs * (1 + pairs / _DOUBLING_PAIRS))))
+            whole = self.form.bucketed or self.form.feature_width
+            batches += np.array_split(places, 1 if whole else -(-len(places) // room))
+        return batches
 
     def _draw(self, index: int, random: np.random.Generator) -> list[tuple[int, Example]]:
         return [(image, self.examples[image]) for image in self._images(self._order, index)]
@@ -141,18 +167,19 @@ class TrainingSceneBatches(SceneBatches):
             [vocabulary.predicate_ids(e.truth.predicates).clip(0) for e in examples], sampling, seed
         )
         images = self._sampler.epoch()
-        # At least two batches, all full, so that shapes are seen to vary but the batch size does not.
+        # At least two batches, so that shapes are seen to vary, and no short one at the end.
         size = epoch_size or max(len(images), min_epoch_size)
         self.batch_size = min(form.batch_size, -(-size // 2))
         self._images_with_repeats = images
         self._order = np.resize(images, max(2, -(-size // self.batch_size)) * self.batch_size)
+        self._places = self._batched(np.sort(self._counts[self._order]) * (1 - augmentation.drop_objects))
         self._epoch_order = lru_cache(1)(self._regroup)
         self._gains = self._sampler.log_gains(len(vocabulary.predicates) + 1) if sampling.unbiased else None
 
     def __getitem__(self, index: int) -> Batch:
         inputs, targets = super().__getitem__(index)
         if self._gains is not None:
-            targets["log_gains"] = np.tile(self._gains, (self.batch_size, 1))
+            targets["log_gains"] = np.tile(self._gains, (len(inputs["labels"]), 1))
         return inputs, targets
 
     def fill_predicates(

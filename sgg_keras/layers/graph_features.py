@@ -1,9 +1,8 @@
-"""Initial node and edge features, and the frequency prior."""
+"""Initial node and edge features."""
 
 from typing import Any
 
 import keras
-import numpy as np
 from keras import layers, ops
 
 from sgg_keras.layers.indexing import gather
@@ -42,22 +41,3 @@ def edge_features(nodes: Any, geometry: Any, pairs: Any, width: int, dropout: fl
     gated = layers.Multiply()([ends, layers.Dense(inner, bias_initializer="ones")(placed)])
     hidden = layers.ReLU()(layers.Add()([gated, layers.Dense(inner)(placed)]))
     return layers.LayerNormalization(epsilon=1e-5)(layers.Dense(width)(layers.Dropout(dropout)(hidden)))
-
-
-class FrequencyPrior(layers.Layer):
-    """Looks up fixed logits by the labels of each pair: `labels` B×N, `pairs` B×P×2 → B×P×(R+1).
-
-    Args:
-        rows: (C+1)×(C+1), the row of `logits` for each two labels; index 0 is an unknown label.
-        logits: One row for each pair of labels that training saw, and one for all others.
-    """
-
-    def __init__(self, rows: np.ndarray, logits: np.ndarray, **kwargs: Any) -> None:
-        super().__init__(dtype="float32", **kwargs)
-        self.rows, self.logits = rows.astype(np.int32), logits.astype(np.float32)
-
-    def call(self, labels: Any, pairs: Any) -> Any:
-        subjects, objects = gather(labels + 1, pairs[..., 0]), gather(labels + 1, pairs[..., 1])
-        return ops.take(
-            self.logits, ops.take(self.rows.ravel(), subjects * len(self.rows) + objects, axis=0), axis=0
-        )

@@ -11,7 +11,7 @@ from keras import ops
 from sgg_keras.data.frequency import FrequencyTable
 from sgg_keras.data.object_arrays import object_arrays, padded_count
 from sgg_keras.graphs.scene_graph import SceneGraph
-from sgg_keras.layers.graph_features import FrequencyPrior
+from sgg_keras.layers.frequency_prior import FrequencyPrior
 from sgg_keras.layers.pairs import PairProposal
 from sgg_keras.layers.relation_output import RelationOutput
 from sgg_keras.models.backend import compiles_each_shape
@@ -90,10 +90,11 @@ class FrequencyBaseline(ObjectModel):
     def __init__(self, like: ObjectModel) -> None:
         table, inputs = like.frequency_table, object_inputs()
         pairs = PairProposal(like.max_pairs)(inputs)["pairs"]
-        logits = FrequencyPrior(*table.log_probabilities(smoothing=0.1))(inputs["labels"], pairs)
+        classes = len(table.vocabulary.labels)
+        logits = FrequencyPrior(table.entries, classes, table.shares, smoothing=0.1)(inputs["labels"], pairs)
         super().__init__(
             inputs,
-            related(inputs, pairs, logits, len(table.vocabulary.labels)),
+            related(inputs, pairs, logits, classes),
             table,
             like.max_pairs,
             "frequency",

@@ -13,7 +13,8 @@ from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.edge_selection import EdgeScoring, EdgeSelection, GradientGate, WarmUpClock
-from sgg_keras.layers.graph_features import FrequencyPrior, edge_features, node_features
+from sgg_keras.layers.frequency_prior import FrequencyPrior
+from sgg_keras.layers.graph_features import edge_features, node_features
 from sgg_keras.layers.indexing import gather
 from sgg_keras.layers.pairs import BoxGeometry, PairGeometry, PairProposal
 from sgg_keras.layers.quad_attention import QuadAttentionStack
@@ -100,11 +101,14 @@ class Squat(ObjectModel):
 
         hidden = layers.Dropout(settings.dropout)(layers.Dense(settings.hidden_width, "relu")(edges))
         logits = layers.Dense(len(vocabulary.predicates) + 1, dtype="float32")(hidden)
-        rows, prior = table.log_probabilities(settings.prior_smoothing)
-        overall = np.log(table.shares)
-        logits = logits + FrequencyPrior(rows, overall + settings.prior_weight * (prior - overall))(
-            labels, pairs
+        prior = FrequencyPrior(
+            table.entries,
+            len(vocabulary.labels),
+            table.shares,
+            settings.prior_smoothing,
+            settings.prior_weight,
         )
+        logits = logits + prior(labels, pairs)
         if clock is not None:
             logits = GradientGate(dtype="float32")(logits, clock)
 
@@ -152,17 +156,16 @@ class Squat(ObjectModel):
             "settings": self.settings.model_dump(mode="json"),
             "vocabulary": self.vocabulary.to_dict(),
             # One string, because Keras walks a list of this length for most of a second.
-            "frequencies": " ".join(map(str, self.frequency_table.entries.ravel().tolist())),
+            "frequencies": self.frequency_table.text(),
             "feature_width": self.feature_width,
             "context": keras.saving.serialize_keras_object(self.context),
         }
 
     @classmethod
     def _from_settings(cls, config: dict[str, Any]) -> Self:
-        entries = np.array(config["frequencies"].split(), np.int64).reshape(-1, 4)
         return cls(
             SquatSettings.parse(config["settings"], "the model file"),
-            FrequencyTable(Vocabulary.from_dict(config["vocabulary"]), entries),
+            FrequencyTable.parse(config["frequencies"], Vocabulary.from_dict(config["vocabulary"])),
             config["feature_width"],
             keras.saving.deserialize_keras_object(config["context"]),
         )

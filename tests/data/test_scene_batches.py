@@ -33,6 +33,17 @@ def training(graphs, vocabulary, sampling=None, **augmentation):
     )
 
 
+def test_a_batch_of_crowded_images_is_cut_up_and_loses_none():
+    counts = [3] * 16 + [60] * 15 + [61]
+    graphs = [SceneGraph(("cup",) * n, np.zeros((n, 4)), width=9, height=9) for n in counts]
+    taught = training(graphs, VOCABULARY, SamplingSettings(unbiased=True))
+    for batches in (SceneBatches(taught.examples, taught.form), taught):
+        masks = [batches[index][0]["object_mask"] for index in range(len(batches))]
+        assert [len(mask) for mask in masks] == [16, 3, 3, 3, 3, 2, 2]
+        assert sorted(np.concatenate([mask.sum(axis=1) for mask in masks])) == counts
+    assert len(taught[6][1]["log_gains"]) == 2
+
+
 def test_mirroring_swaps_the_predicates_that_name_a_side():
     names = ("on the Left of", "on the right of", "upright on")
     assert mirror_pairs(names) == {names[0]: names[1], names[1]: names[0]}
@@ -113,6 +124,3 @@ def test_the_frequency_table_counts_related_and_unrelated_pairs():
     table = FrequencyTable.count(graphs, VOCABULARY)
     assert table.entries.tolist() == [[0, 1, 1, 2], [0, 1, 2, 1], [1, 0, 0, 3]]
     assert table.seen_triplets() == {("cup", "above", "table"), ("cup", "below", "table")}
-    rows, logits = table.log_probabilities(1e-6)
-    np.testing.assert_allclose(np.exp(logits[rows[1, 2]]), [0, 2 / 3, 1 / 3], atol=1e-5)
-    np.testing.assert_allclose(np.exp(logits[rows[0, 2]]), table.shares)
