@@ -9,7 +9,10 @@ from sgg_keras.data.formats import read_dataset, read_graphs
 from sgg_keras.data.formats.pairing import TruthIndex
 from sgg_keras.data.formats.sizes import measured
 from sgg_keras.errors import InputError
+from sgg_keras.evaluation.matching import Triplet
+from sgg_keras.evaluation.scale import mention_other_scale
 from sgg_keras.evaluation.scorer import DEFAULT_KS, Scorer, seen_triplets
+from sgg_keras.evaluation.spelling import Names, Spelling
 from sgg_keras.graphs.boxes import check_fit
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -35,14 +38,22 @@ def score_predictions(
         raise InputError(
             f"{truth} has no relations to score against. The truth comes first, then predictions."
         )
-    triplets = None if seen is None else seen_triplets(read_dataset(seen).training_split())
+    # The names that a dataset declares need not be all that it uses.
+    labels = {*dataset.labels, *(name for graph in truths for name in graph.labels)}
+    known = {*dataset.predicates, *(name for graph in truths for name in graph.predicates)}
+    names = dataset.predicates
+    if predicates:
+        listed = Names(known)
+        names = tuple(listed[name] for name in predicates)
     # Other toolkits' lists begin with this name, which would lower mean recall.
-    names = [name for name in predicates or dataset.predicates if name != "__background__"]
+    names = tuple(name for name in names if name != "__background__")
+    triplets = None if seen is None else _seen(seen, Spelling(labels, known))
     scorer = Scorer(names, ks, triplets, drop_duplicates=drop_duplicates)
+    spelling = Spelling(labels, [*known, *names])
     index = TruthIndex(truths, dataset.path)
     waiting = set(range(len(truths)))
     strangers = []
-    sample: list[SceneGraph] = []
+    sample: list[tuple[SceneGraph, SceneGraph]] = []
     unranked = 0
     for prediction in read_graphs(predictions):
         try:
@@ -57,19 +68,20 @@ def score_predictions(
             strangers.append(prediction.image)
             continue
         waiting.remove(position)
-        true_graph = measured(truths[position])
+        true_graph, prediction = measured(truths[position]), spelling(prediction)
         scorer.add(true_graph, prediction)
         scores = prediction.relation_scores
         unranked += len(scores) > min(ks) and scores.min() == scores.max()
         if len(sample) < _SAMPLE_SIZE:
-            sample.append(_objects_only(prediction, true_graph))
+            sample.append((true_graph, _objects_only(prediction, true_graph)))
 
     if strangers and not sample:
         raise InputError(
             f"No image in {predictions} is in {truth}: one has {strangers[0]}, the other {truths[0].image}. "
             "Check the split, and name the images alike."
         )
-    _check_objects(sample, dataset.labels, predictions)
+    _check_boxes(sample, predictions)
+    spelling.mention_unknown(predictions)
     missing = [truths[position] for position in sorted(waiting) if truths[position].predicates]
     for true_graph in missing:
         scorer.add(true_graph, None)
@@ -94,21 +106,28 @@ def score_predictions(
     return result
 
 
+def _seen(path: str | Path, spelling: Spelling) -> set[Triplet]:
+    triplets = seen_triplets(map(spelling, read_dataset(path).training_split()))
+    spelling.mention_unknown(path)
+    return triplets
+
+
 def _objects_only(prediction: SceneGraph, truth: SceneGraph) -> SceneGraph:
     size = (prediction.width, prediction.height) if prediction.width else (truth.width, truth.height)
     return SceneGraph(
-        prediction.labels, prediction.boxes, image=prediction.image, width=size[0], height=size[1]
+        prediction.labels,
+        prediction.boxes,
+        prediction.object_scores,
+        image=prediction.image,
+        width=size[0],
+        height=size[1],
     )
 
 
-def _check_objects(sample: list[SceneGraph], labels: Sequence[str], predictions: str | Path) -> None:
-    """Boxes or names of another convention would otherwise just score zero."""
+def _check_boxes(sample: list[tuple[SceneGraph, SceneGraph]], predictions: str | Path) -> None:
+    """Boxes of another convention would otherwise just score low."""
     try:
-        check_fit(sample)
+        check_fit([prediction for _, prediction in sample])
     except InputError as error:
         raise InputError(f"{predictions}: {error}") from None
-    predicted = {label for graph in sample for label in graph.labels}
-    if predicted and predicted.isdisjoint(labels):
-        logger.warning(
-            "The predictions have labels such as %r, and the truth such as %r.", min(predicted), labels[0]
-        )
+    mention_other_scale(sample, predictions)

@@ -1,7 +1,6 @@
 """Finds the true graph that a prediction is for, wherever the two files lie."""
 
 import filecmp
-import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +8,8 @@ from pathlib import Path
 from sgg_keras.data.formats.dataset import identity
 from sgg_keras.data.formats.parsing import is_file
 from sgg_keras.errors import InputError
+from sgg_keras.graphs.pictures import SUFFIXES
 from sgg_keras.graphs.scene_graph import SceneGraph
-
-_PICTURE_SUFFIX = re.compile(r"\.(jpe?g|png|gif)$", re.IGNORECASE)
 
 
 class TruthIndex:
@@ -21,7 +19,8 @@ class TruthIndex:
         self._truths = truths
         self._by_name: dict[str, int] = {}
         self._by_file: dict[str | int, int] = {}
-        self._by_stem: dict[str, list[int]] = {}
+        self._by_path: dict[tuple[str, ...], list[int]] = {}
+        self._by_end: dict[tuple[str, ...], list[int]] = {}
         for index, truth in enumerate(truths):
             if truth.image is None:
                 raise InputError(
@@ -30,7 +29,10 @@ class TruthIndex:
             if self._by_name.setdefault(truth.image, index) != index:
                 raise InputError(f"{source} has the image {truth.image} twice. Merge the two into one line.")
             self._by_file[identity(truth)] = index
-            self._by_stem.setdefault(_steps(truth)[0], []).append(index)
+            *ends, whole = _ends(truth)
+            self._by_path.setdefault(whole, []).append(index)
+            for end in ends:
+                self._by_end.setdefault(end, []).append(index)
 
     def find(self, prediction: SceneGraph) -> int | None:
         if prediction.image is None:
@@ -39,12 +41,12 @@ class TruthIndex:
             return index
         if (index := self._by_file.get(identity(prediction))) is not None:
             return index
-        steps = _steps(prediction)
+        ends = _ends(prediction)
+        shorter = [index for end in ends for index in self._by_path.get(end, ())]
         found = [
             index
-            for index in self._by_stem.get(steps[0], ())
-            if all(mine == theirs for mine, theirs in zip(steps, _steps(self._truths[index]), strict=False))
-            and not _different_files(prediction.image_path, self._truths[index].image_path)
+            for index in sorted(shorter + self._by_end.get(ends[-1], []))
+            if not _different_files(prediction.image_path, self._truths[index].image_path)
         ]
         if len(found) > 1:
             options = " or ".join(str(self._truths[index].image) for index in found[:2])
@@ -52,14 +54,17 @@ class TruthIndex:
         return found[0] if found else None
 
 
-def _steps(graph: SceneGraph) -> list[str]:
-    """The names in the image's path, from the file's stem upwards."""
-    path = _PICTURE_SUFFIX.sub("", unicodedata.normalize("NFC", graph.image or ""))
-    return [step for step in reversed(path.split("/")) if step not in ("", ".", "..")] or [""]
+def _ends(graph: SceneGraph) -> list[tuple[str, ...]]:
+    """Every end of the image's path, from the file's stem alone to the whole."""
+    path = unicodedata.normalize("NFC", graph.image or "")
+    if path.lower().endswith(SUFFIXES):
+        path = path.rpartition(".")[0]
+    steps = tuple(step for step in path.split("/") if step not in ("", ".", "..")) or ("",)
+    return [steps[start:] for start in reversed(range(len(steps)))]
 
 
 def _different_files(first: Path | None, second: Path | None) -> bool:
     """Only a copy of the same picture may stand in for it."""
     if first is None or second is None or not (is_file(first) and is_file(second)):
         return False
-    return not filecmp.cmp(first, second)
+    return not filecmp.cmp(first, second, shallow=False)
