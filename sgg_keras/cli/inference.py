@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections import Counter
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated
@@ -28,7 +29,7 @@ ModelOption = Annotated[
 @commands.command()
 def predict(
     inputs: Annotated[
-        list[str], typer.Argument(metavar="INPUT...", help="Pictures, folders, or .jsonl files of boxes.")
+        list[str], typer.Argument(metavar="INPUT...", help="Pictures, folders of them, or datasets.")
     ],
     model: ModelOption = "photos",
     top: Annotated[
@@ -76,7 +77,7 @@ def predict(
         else:
             print(_described(result, total, top or _PRINTED), flush=True)
         if draw is not None:
-            stem = PurePath(result.image or "").stem[:200] or str(total)
+            stem = _file_stem(result.image or "") or str(total)
             result.draw(_free_path(draw, stem, drawn))
             if edges:
                 predictor.draw_edges(result, _free_path(draw, f"{stem}-edges", drawn), mode=mode)
@@ -90,7 +91,7 @@ def predict(
 
 @commands.command()
 def ask(
-    image: Annotated[str, typer.Argument(help="A picture, or a .jsonl file of boxes.")],
+    image: Annotated[str, typer.Argument(help="A picture, a folder of them, or a dataset.")],
     question: Annotated[str, typer.Argument(help='Such as "Where is the cup?" or "What do you see?"')],
     model: ModelOption = "photos",
     as_json: JsonFlag = False,
@@ -129,10 +130,16 @@ def _described(graph: SceneGraph, number: int, top: int) -> str:
     return printable("\n".join(lines))
 
 
+def _file_stem(image: str) -> str:
+    """Without what steers a terminal, hides a file or is barred on Windows, and short enough in bytes."""
+    kept = "".join(c for c in PurePath(image).stem if c.isprintable() and c not in '<>:"\\|?*')
+    return kept.lstrip(". ").encode()[:200].decode(errors="ignore")
+
+
 def _free_path(folder: Path, stem: str, tried: Counter[str]) -> Path:
     """`stem.png`, or else `stem-2.png` and so on, so that nothing is overwritten."""
     while True:
         tried[stem] += 1
         path = folder / (f"{stem}.png" if tried[stem] == 1 else f"{stem}-{tried[stem]}.png")
-        if not path.exists():
+        if not os.path.lexists(path):
             return path

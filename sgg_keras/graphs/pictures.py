@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,8 +19,14 @@ PictureSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.nda
 
 MAX_PIXELS = 250_000_000
 """The largest phone cameras take 200 million."""
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".gif", ".ppm", ".pgm", ".pbm", ".pnm"),
+    *(".webp", ".tif", ".tiff", ".avif", ".heic", ".heif", ".hif"),
+)
 # Raster formats only: Pillow would hand an EPS file to Ghostscript, which runs it.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
+# The brands `mif1` and `msf1` begin AVIF files too, which then list a brand of their own.
+_HEIF = re.compile(rb"....ftyp(he[iv].|m[is]f1(?!.*avi[fs]))", re.DOTALL)
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -29,13 +36,19 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, struct.error)
+_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, RuntimeError, struct.error)
 
 
 def picture_size(source: PictureSource) -> tuple[int, int]:
     """The upright width and height. Of a file, only the header is read."""
+    return picture_header(source)[0]
+
+
+def picture_header(source: PictureSource) -> tuple[tuple[int, int], int]:
+    """The upright width and height, and the EXIF orientation that turns the stored pixels upright."""
     with _undecoded(source) as picture:
-        return _turned(picture.size, _orientation(picture))
+        orientation = _orientation(picture)
+        return _turned(picture.size, orientation), orientation
 
 
 def open_picture(source: PictureSource, at_least: tuple[int, int] | None = None) -> Image.Image:
@@ -92,16 +105,20 @@ def _undecoded(source: PictureSource) -> Iterator[Image.Image]:
 
 def _read_header(file: IO[bytes], name: str) -> Image.Image:
     # `Image.open` refuses a 200-megapixel photo, by a limit that can only be raised for the whole process.
-    prefix = file.read(16)
+    prefix = file.read(64)
+    file.seek(0)
+    if _HEIF.match(prefix):
+        from pi_heif import HeifImageFile
+
+        return HeifImageFile(file)
     Image.preinit()
     for kind in _FORMATS:
         if kind not in Image.OPEN:
             Image.init()
         factory, accepts = Image.OPEN.get(kind, (None, None))
         if factory and accepts and accepts(prefix) is True:
-            file.seek(0)
             return factory(file, "")
-    raise InputError(f"{name} is not a picture in a known format. Save it as one of {', '.join(_FORMATS)}.")
+    raise InputError(f"{name} is not a picture in a known format. Save it as {', '.join(_FORMATS)} or HEIC.")
 
 
 def _within_limit(picture: Image.Image, name: str) -> Image.Image:
@@ -113,7 +130,7 @@ def _within_limit(picture: Image.Image, name: str) -> Image.Image:
 
 
 def _orientation(picture: Image.Image) -> int:
-    if picture.format == "TIFF":  # Pillow turns these itself.
+    if picture.format in ("TIFF", "HEIF"):  # Their decoders turn these themselves.
         return 1
     # PNG's own `getexif` would decode the pixels.
     return Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)

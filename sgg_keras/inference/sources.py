@@ -8,33 +8,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from sgg_keras.data.formats import Dataset, read_dataset
 from sgg_keras.data.formats.json_lines import SUFFIXES as GRAPH_SUFFIXES
 from sgg_keras.data.formats.json_lines import read_graphs
+from sgg_keras.data.formats.orientation import turned_photo, upright
 from sgg_keras.data.formats.sizes import measured
 from sgg_keras.data.picture_format import PictureFormat
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import check_boxes
 from sgg_keras.graphs.pictures import PictureSource, open_picture, picture_size
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.inference.folders import Folder
 
 Source: TypeAlias = PictureSource | SceneGraph
 
-# HEIC cannot be read, but a phone's photo should be named, not skipped in silence.
-_PICTURE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".png",
-    ".bmp",
-    ".gif",
-    ".ppm",
-    ".pgm",
-    ".webp",
-    ".tif",
-    ".tiff",
-    ".avif",
-    ".heic",
-)
+_DATASET_SUFFIXES = (*GRAPH_SUFFIXES, ".json", ".csv", ".tsv", ".h5")
 
 
 @dataclass(frozen=True)
@@ -46,53 +34,73 @@ class Failure:
 
 
 def is_many(source: Any) -> bool:
-    """Whether `source` gives a list of results: a list or an iterator, a folder, or a scene-graph file."""
+    """Whether `source` gives a list of results: a list or an iterator, a folder, or a dataset's file."""
     if isinstance(source, str | os.PathLike):
-        return os.path.isdir(source) or _is_graph_file(source)  # noqa: PTH112
+        return os.path.isdir(source) or _is_dataset_file(source)  # noqa: PTH112
     return isinstance(source, list | tuple | Iterator)
 
 
-def listed(sources: Iterable[Source]) -> Iterator[Source | Failure]:
-    """The sources, with each folder replaced by its pictures in order of name."""
+def listed(sources: Iterable[Source]) -> Iterator[Any]:
+    """The sources, for `count` and `scenes`, with each folder's contents looked up."""
     for source in sources:
-        if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):  # noqa: PTH112
-            yield source
-            continue
-        names = sorted(path.name for path in Path(source).iterdir())
-        names = [name for name in names if name.lower().endswith(_PICTURE_SUFFIXES) and name[0] != "."]
-        if not names:
-            error = InputError(f"{source} holds no pictures. Subfolders are not searched: name them too.")
-            yield Failure(os.fspath(source), error)
-        yield from (str(Path(source, name)) for name in names)
+        is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
+        yield Folder(Path(source)) if is_folder else source  # type: ignore[arg-type]
 
 
-def count(sources: Sequence[Source | Failure]) -> int | None:
-    """How many results `listed` sources give; None if that takes reading a file."""
-    return None if any(map(_is_graph_file, sources)) else len(sources)
+def count(sources: Sequence[Any]) -> int | None:
+    """How many results `listed` sources give; None if that takes reading a dataset."""
+    counts = [
+        len(each.pictures) if isinstance(each, Folder) else not _is_dataset_file(each) for each in sources
+    ]
+    return sum(counts) if all(counts) else None
 
 
-def scenes(
-    sources: Iterable[Source | Failure], sizing: PictureFormat | None
-) -> Iterator[SceneGraph | Failure]:
-    """A scene per picture, and per line of a scene-graph file."""
+def scenes(sources: Iterable[Any], sizing: PictureFormat | None) -> Iterator[SceneGraph | Failure]:
+    """A scene per picture, and per image of a dataset."""
     for source in sources:
         try:
-            if isinstance(source, Failure):
-                yield source
-            elif isinstance(source, str | os.PathLike) and _is_graph_file(source):
+            if isinstance(source, Folder):
+                yield from _folder_scenes(source, sizing)
+            elif not _is_dataset_file(source):
+                yield scene_of(source, sizing)
+            elif os.fspath(source).lower().endswith(GRAPH_SUFFIXES):
                 yield from _lines(Path(source))
             else:
-                yield scene_of(source, sizing)
+                yield from _every_split(read_dataset(source))
         except InputError as error:
             yield Failure(os.fspath(source) if isinstance(source, str | os.PathLike) else None, error)
+
+
+def _folder_scenes(folder: Folder, sizing: PictureFormat | None) -> Iterator[SceneGraph | Failure]:
+    """Its own pictures, or else its dataset. A model that reads no pictures needs the dataset."""
+    if sizing is None or not folder.pictures:
+        try:
+            dataset = read_dataset(folder.path)
+        except InputError as error:
+            if not folder.pictures:
+                folder.mention_the_rest()
+                raise InputError(f"{folder.path} holds no pictures of its own. {error}") from None
+        else:
+            yield from _every_split(dataset)
+            return
+    folder.mention_the_rest()
+    yield from scenes(folder.pictures, sizing)
+
+
+def _every_split(dataset: Dataset) -> Iterator[SceneGraph]:
+    return (measured(graph) for name in dataset.split_names for graph in dataset.split(name))
 
 
 def _lines(path: Path) -> Iterator[SceneGraph]:
     started = False
     try:
-        for graph in read_graphs(path):
+        for graph in (graphs := read_graphs(path)):
+            if graph.labels and turned_photo(graph):
+                # All turned photos together decide which frame the boxes are in, as in `read_dataset`.
+                yield from map(measured, upright([graph, *graphs], defined="upright"))
+            else:
+                yield measured(graph)
             started = True
-            yield measured(graph)
     except InputError as error:
         raise InputError(f"{error}{' The file is read no further.' * started}") from None
 
@@ -169,5 +177,5 @@ def _numbers(name: str, values: Any) -> np.ndarray:
         raise InputError(f"{name}: expected an array of numbers, received {values!r:.80}.") from None
 
 
-def _is_graph_file(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(GRAPH_SUFFIXES)
+def _is_dataset_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(_DATASET_SUFFIXES)

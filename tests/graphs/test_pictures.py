@@ -1,6 +1,8 @@
 import io
 import struct
+import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,7 +45,7 @@ def test_rotation_is_applied_once(kind, orientation):
     [
         (saved(Image.fromarray(COLOUR).convert("CMYK"), "TIFF"), COLOUR),
         (saved(Image.fromarray(COLOUR).convert("RGBA"), "PNG"), COLOUR),
-        (saved(Image.fromarray(COLOUR).quantize(), "PNG"), COLOUR),
+        (saved(Image.fromarray(COLOUR).quantize(method=Image.Quantize.MEDIANCUT), "PNG"), COLOUR),
         (saved(Image.fromarray(GREY.astype(np.uint16) * 257), "PNG"), GREY),
         (saved(Image.new("RGBA", (2, 2)), "PNG"), np.full((2, 2, 3), 255)),
         (COLOUR / 255, COLOUR),
@@ -85,3 +87,21 @@ def test_a_bad_file_is_named(tmp_path, content):
 def test_a_bad_array_is_refused(array):
     with pytest.raises(InputError, match="received"):
         open_picture(array)
+
+
+def test_heic_is_turned_exactly_once():
+    """Stored as 96×64 with a red top left, and as on an iPhone both `irot` and EXIF say to turn it right."""
+    data = Path(__file__).with_name("turned.heic").read_bytes()
+    for source in (data, data.replace(b"ftypheic", b"ftypmif1")):
+        picture = open_picture(source, (16, 24))
+        assert picture.size == picture_size(source) == open_picture(picture).size == (64, 96)
+        assert (np.asarray(picture)[24::48, 16::32, 0] > 128).tolist() == [[False, True], [False, False]]
+    for length in (30, len(data) - 40):
+        with pytest.raises(InputError, match="cannot be read"):
+            open_picture(data[:length])
+
+
+def test_other_formats_do_without_the_heif_decoder(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    for kind in ("JPEG", "WEBP", "AVIF"):
+        assert open_picture(saved(Image.fromarray(COLOUR), kind, 6)).size == (6, 10)
