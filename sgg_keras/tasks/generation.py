@@ -11,7 +11,7 @@ from sgg_keras.data.formats import write_graphs
 from sgg_keras.data.scenes import SceneRecipe, generate_scenes
 from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError
-from sgg_keras.files import atomic
+from sgg_keras.files import filling
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.progress import progress
 from sgg_keras.settings import locate, read_yaml
@@ -27,14 +27,15 @@ def generate(
     path = locate(recipe, "synthetic", "recipe")
     values = read_yaml(path)
     settings = (SceneRecipe if values.get("kind") == "scenes" else CanvasRecipe).parse(values, path)
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    # Hidden entries, such as `.DS_Store` or what a killed command left, are in nobody's way.
+    if folder.is_file() or any(folder.glob("[!.]*")):
         raise InputError(f"{folder} is not empty. Choose a new or empty folder.")
     sizes = {split: getattr(getattr(settings, "counts", settings), split) for split in SPLITS}
     if count is not None:
         held = {split: count * sizes[split] // sum(sizes.values()) for split in SPLITS[1:]}
         sizes = {"train": count - sum(held.values()), **held}
     items = load_items(data)
-    with atomic(folder.absolute()) as partial:
+    with filling(folder) as partial:
         for split in (split for split in SPLITS if sizes[split]):
             graphs = _graphs(settings, items, split, sizes[split])
             (partial / split).mkdir(parents=True)
