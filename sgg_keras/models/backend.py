@@ -1,6 +1,10 @@
 """What differs between Keras backends and processors when a model is built or called."""
 
 import gc
+import logging
+import os
+import subprocess
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +12,8 @@ from typing import Any
 import keras
 
 from sgg_keras.detectors.precision import cpu_has_bfloat16
+
+logger = logging.getLogger(__name__)
 
 
 def compiled(function: Callable[..., Any], signature: list[Any]) -> Callable[..., Any]:
@@ -66,6 +72,43 @@ def has_gpu() -> bool:
     import tensorflow as tf
 
     return bool(tf.config.list_physical_devices("GPU"))
+
+
+def mention_device() -> None:
+    """Says in one line what trains, and how to use a GPU that the backend cannot. Starts no device."""
+    if keras.backend.backend() == "jax":
+        import jax
+
+        # Without `tf.distribute`, only the first trains.
+        gpus = [jax.devices()[0].device_kind] if has_gpu() else []
+        library, remedy = "JAX", 'pip install "jax[cuda12]"'
+    else:
+        import tensorflow as tf
+
+        details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+        gpus = [each.get("device_name", "unnamed") for each in details]
+        library, remedy = "TensorFlow", 'pip install "tensorflow[and-cuda]"'
+    if gpus:
+        logger.info("Training on the GPU: %s.", ", ".join(gpus))
+    elif not has_gpu() and (unused := _nvidia_gpu()):
+        logger.warning(
+            "Training on the CPU, since %s cannot use the %s. Run `%s`%s, and check the driver's version.",
+            *(library, unused, remedy, " inside WSL2" if sys.platform == "win32" else ""),
+        )
+    else:
+        logger.info("Training on the CPU.")
+
+
+def _nvidia_gpu() -> str:
+    """The name of the driver's first GPU; empty if there is none, or if the user has hidden them."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get("JAX_PLATFORMS") == "cpu":
+        return ""
+    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    try:
+        names = subprocess.run(query, capture_output=True, text=True, timeout=10, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return names.partition("\n")[0].strip()
 
 
 def compiles_each_shape() -> bool:
