@@ -47,7 +47,15 @@ def export(model: str | os.PathLike[str] | Any, folder: str | os.PathLike[str]) 
         write_warm_up(served, signatures.functions, extra)
         (extra / "vocabulary.json").write_text(json.dumps(words, ensure_ascii=False, indent=1), "utf-8")
 
-    return add_version(destination, write)
+    try:
+        return add_version(destination, write)
+    except (tf.errors.OpError, OSError) as error:
+        # TensorFlow's message ends in the system's reason, which may be followed by the operation's name.
+        reason = str(error).strip().partition("\n")[0].rpartition("; ")[2].partition(" [Op:")[0]
+        raise InputError(
+            f"Cannot write a version into {destination}: {reason}. Make room there or choose another folder, "
+            "and repeat the command. Earlier versions are kept."
+        ) from error
 
 
 def _servable(predictor: Predictor) -> RelationModel:

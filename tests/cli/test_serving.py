@@ -1,4 +1,5 @@
 import json
+import resource
 
 import pytest
 
@@ -39,3 +40,15 @@ def test_a_model_that_needs_the_truth_is_refused(tmp_path):
     settings = small_squat().settings.model_copy(update={"message_passing": "truth"})
     with pytest.raises(sgg.InputError, match="can only be evaluated"):
         sgg.export(Squat(settings, small_squat().frequency_table), tmp_path)
+
+
+def test_a_disk_that_fills_up_gives_a_message_and_no_version(cli, tmp_path):
+    small_cnn().save(tmp_path / "model.keras")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, before[1]))
+    try:
+        outcome = cli("export", tmp_path / "model.keras", tmp_path / "served")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert outcome.status == 2 and "served: File too large. Make room" in outcome.err
+    assert not [path for path in (tmp_path / "served").iterdir() if path.is_dir()]
