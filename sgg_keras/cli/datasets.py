@@ -16,9 +16,19 @@ logger = logging.getLogger(__name__)
 commands = typer.Typer()
 
 Data = Annotated[
-    Path, typer.Argument(help="A scene-graph file or folder, or VRD, VG150, Open Images or COCO data.")
+    Path,
+    typer.Argument(
+        help="A scene-graph file or folder, or VRD, VG150, Open Images, COCO, RelTR or Label Studio data."
+    ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+BoxFrame = Annotated[
+    str | None,
+    typer.Option(
+        metavar="upright|stored",
+        help="What the boxes of photos with an EXIF rotation were drawn on, where both would fit.",
+    ),
+]
 _COUNTS = ("images", "objects", "relations", "most_objects")
 _HEAD, _TAIL = 10, 5
 
@@ -78,6 +88,7 @@ def convert(
     split: Annotated[
         str | None, typer.Option(help="One split. Default: all, each line naming its own.")
     ] = None,
+    box_frame: BoxFrame = None,
     overwrite: Overwrite = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -87,9 +98,10 @@ def convert(
 
     if out.suffix.lower() not in SUFFIXES:
         raise InputError(f"{out}: the name of a scene-graph file must end in .jsonl.")
+    _refuse_own_source(data.expanduser(), out)
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another name, or pass --overwrite.")
-    dataset = read_dataset(data)
+    dataset = read_dataset(data, box_frame)
     splits = {name: dataset.split(name) for name in ([split] if split else dataset.split_names)}
     write_splits(out, splits)
     graphs = [graph for graphs in splits.values() for graph in graphs]
@@ -102,10 +114,22 @@ def convert(
         )
 
 
+def _refuse_own_source(data: Path, out: Path) -> None:
+    """A converted file may have fewer splits and keys than its source, so it never takes that one's place."""
+    from sgg_keras.data.formats.dataset import split_named
+
+    sources = [file for file in data.iterdir() if split_named(file.stem)] if data.is_dir() else [data]
+    if out.exists() and any(file.exists() and file.samefile(out) for file in sources):
+        raise InputError(f"{out} is the data that is being converted. Choose another name.")
+    if data.is_dir() and out.parent.is_dir() and out.parent.samefile(data) and split_named(out.stem):
+        raise InputError(f"{out} would be read as a split of {data} itself. Choose another folder or name.")
+
+
 @commands.command()
 def inspect(
     data: Data,
     draw: Annotated[Path | None, typer.Option(help="A folder for sample pictures.")] = None,
+    box_frame: BoxFrame = None,
     overwrite: Overwrite = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -113,7 +137,7 @@ def inspect(
     from sgg_keras.data.formats import read_dataset
     from sgg_keras.data.inspection import FINDINGS, draw_samples, summarise
 
-    dataset = read_dataset(data)
+    dataset = read_dataset(data, box_frame)
     summary = summarise(dataset)
     if draw:
         logger.info("Drew %d samples in %s", len(draw_samples(dataset, draw, overwrite)), draw)

@@ -1,7 +1,10 @@
 """Boxes are x1, y1, x2, y2 in pixels, with both ends inside: a box is x2 − x1 + 1 wide."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -33,6 +36,29 @@ def iou(first: Box, second: Box) -> float:
 
 def enclosing(first: Box, second: Box) -> Box:
     return *map(min, first[:2], second[:2]), *map(max, first[2:], second[2:])
+
+
+def hull(points: Iterable[Sequence[float]], degrees: float = 0, pivot: Sequence[float] = (0, 0)) -> Box:
+    """The box around points that are given from `pivot` and turned clockwise about it.
+
+    >>> hull([(0, 0), (4, 0), (4, 2), (0, 2)], 90, pivot=(10, 10))
+    (8.0, 10.0, 10.0, 14.0)
+    """
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    moved = [(pivot[0] + x * cos - y * sin, pivot[1] + x * sin + y * cos) for x, y in points]
+    return tuple(round(end(values), 6) for end in (min, max) for values in zip(*moved, strict=True))
+
+
+def turned(boxes: np.ndarray, orientation: int, size: tuple[int, int]) -> np.ndarray:
+    """Boxes on a photo's stored pixels, moved by its EXIF orientation to the upright picture of `size`."""
+    corners = boxes.reshape(-1, 2, 2)[..., :: -1 if orientation in (5, 6, 7, 8) else 1]
+    flipped = [orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)]
+    return np.sort(np.where(flipped, np.subtract(size, corners), corners), axis=1).reshape(-1, 4)
+
+
+def overshoot(boxes: np.ndarray, size: tuple[int, int]) -> float:
+    """How far boxes reach beyond the right or the lower edge, as a share of that side."""
+    return float((boxes[:, 2:] / size).max(initial=1)) - 1
 
 
 def outside(graph: SceneGraph, slack: float = SLACK) -> list[int]:

@@ -1,11 +1,14 @@
 import json
+import ntpath
+import os
 import subprocess
 import sys
 
 import pytest
 from PIL import Image
 
-from tests.support.datasets import LINES, write_json, write_lines, write_vrd
+from sgg_keras.data.formats import read_graphs
+from tests.support.datasets import LINES, write_json, write_lines, write_photo, write_vrd
 
 
 @pytest.fixture
@@ -96,6 +99,40 @@ def test_convert_overwrites_only_when_asked(cli, tmp_path):
     outcome = cli("convert", tmp_path / "vrd", out, "--split", "train", "--overwrite", "--json")
     assert json.loads(outcome.out)["relations"] == 3
     assert scores(cli, tmp_path / "vrd", out)["R@20"] == 1
+
+
+@pytest.mark.parametrize(
+    ("data", "out"),
+    [
+        ("data/train.jsonl", "data/train.jsonl"),
+        ("data/train.jsonl", "link.jsonl"),
+        ("link.jsonl", "data/../data/train.jsonl"),
+        ("data", "data/train.jsonl"),
+        ("data", "link.jsonl"),
+        ("data", "data/dev.jsonl"),
+    ],
+)
+def test_convert_never_replaces_or_joins_its_source(data, out, cli, tmp_path):
+    file = write_lines(tmp_path / "data/train.jsonl", [line | {"mine": 1} for line in LINES])
+    (tmp_path / "link.jsonl").symlink_to(file)
+    before = file.read_bytes()
+    outcome = cli("convert", tmp_path / data, tmp_path / out, "--overwrite")
+    assert (outcome.status, file.read_bytes(), list(file.parent.iterdir())) == (2, before, [file])
+    assert "Choose another" in outcome.err
+
+
+def test_convert_writes_beside_its_source_under_another_name(cli, tmp_path):
+    write_lines(tmp_path / "train.jsonl")
+    assert [cli("convert", tmp_path, tmp_path / "copy.jsonl", "--overwrite").status for _ in "12"] == [0, 0]
+
+
+def test_convert_to_another_drive_keeps_the_pictures(cli, tmp_path, monkeypatch):
+    source = write_lines(tmp_path / "data/mine.jsonl")
+    write_photo(tmp_path / "data/a.jpg")
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", lambda *_: ntpath.relpath("C:/data/a.jpg", "D:/"))
+        assert cli("convert", source, tmp_path / "out.jsonl").status == 0
+    assert next(read_graphs(tmp_path / "out.jsonl")).image_path.samefile(tmp_path / "data/a.jpg")
 
 
 def test_inspect_counts_and_finds_faults(cli, tmp_path):

@@ -1,9 +1,11 @@
 """Two images in each published format, and a short way to write graphs."""
 
 import json
+import shutil
 
 import h5py
 import numpy as np
+from PIL import Image
 
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -148,6 +150,53 @@ def write_coco(folder, split="train"):
     return write_json(folder / split / "_annotations.coco.json", content)
 
 
+def write_reltr(folder):
+    """Predicates count from 0 with the background first, and annotations of the two images alternate."""
+    content = json.loads(write_coco(folder).read_text("utf-8"))
+    shutil.rmtree(folder / "train")
+    del content["rel_categories"], content["rel_annotations"]
+    content["annotations"] = [content["annotations"][at] for at in (0, 2, 1, 3)]
+    rows = {
+        image: [[r["subject"], r["object"], 1 + PREDICATES.index(r["predicate"])] for r in line["relations"]]
+        for image, line in zip((90, 40), LINES, strict=True)
+    }
+    write_json(folder / "rel.json", {"train": rows, "rel_categories": ["__background__", *PREDICATES]})
+    return write_json(folder / "train.json", content)
+
+
+def studio_region(key, label, box, **value):
+    x1, y1, x2, y2 = box
+    shape = {"x": x1 / 2, "y": y1, "width": (x2 - x1) / 2, "height": y2 - y1, "rectanglelabels": [label]}
+    size = {"original_width": 200, "original_height": 100, "image_rotation": 0}
+    return {"id": key, "type": "rectanglelabels", "to_name": "image", "value": shape | value} | size
+
+
+def studio_relation(start, predicate, end, direction="right"):
+    return {"type": "relation", "from_id": start, "to_id": end, "direction": direction, "labels": [predicate]}
+
+
+def write_label_studio(folder):
+    tasks = []
+    for number, line in enumerate(LINES, 1):
+        result = [studio_region(f"r{at}", o["label"], o["box"]) for at, o in enumerate(line["objects"])]
+        result += [
+            studio_relation(f"r{r['subject']}", r["predicate"], f"r{r['object']}") for r in line["relations"]
+        ]
+        data = {"image": f"/data/upload/1/0a1b2c3d-{line['image']}"}
+        tasks.append(
+            {"id": number, "annotations": [{"result": result, "was_cancelled": False}], "data": data}
+        )
+    return write_json(folder / "project-1.json", tasks)
+
+
+def write_photo(path, size=(200, 100), orientation=1):
+    """`size` is that of the pixels as stored."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.new("RGB", size).save(path, exif=exif)
+
+
 def write_vg150(folder, **changes):
     """Its pictures are 1024×512, so boxes need no scaling. Between the two is one without relations."""
     names = {"idx_to_label": LABELS, "idx_to_predicate": PREDICATES}
@@ -167,9 +216,16 @@ def write_vg150(folder, **changes):
     }
     with h5py.File(folder / "VG-SGG-with-attri.h5", "w") as store:
         for key, rows in (arrays | changes).items():
-            store[key] = np.array(rows, np.int32)
+            store[key] = rows if isinstance(rows, np.ndarray) else np.array(rows, np.int32)
     return folder / "VG-SGG-with-attri.h5"
 
 
-JSON_WRITERS = [write_json_lines, write_vrd, write_open_images_json, write_coco]
+JSON_WRITERS = [
+    write_json_lines,
+    write_vrd,
+    write_open_images_json,
+    write_coco,
+    write_reltr,
+    write_label_studio,
+]
 WRITERS = [*JSON_WRITERS, write_open_images_csv, write_vg150]

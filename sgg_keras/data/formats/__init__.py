@@ -1,27 +1,61 @@
 """The field's dataset formats, all read as `SceneGraph`s. No Keras, no TensorFlow."""
 
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import Protocol, cast, get_args
 
-from sgg_keras.data.formats import coco, json_lines, open_images_csv, open_images_json, vg150, vrd
 from sgg_keras.data.formats.dataset import Dataset
 from sgg_keras.data.formats.json_lines import read_graphs, write_graphs
+from sgg_keras.data.formats.orientation import BoxFrame, upright
+from sgg_keras.data.formats.parsing import visible
 from sgg_keras.data.formats.sizes import with_sizes
 from sgg_keras.errors import InputError
 
 __all__ = ["Dataset", "read_dataset", "read_graphs", "with_sizes", "write_graphs"]
 
-_READERS = (json_lines, vrd, vg150, open_images_json, open_images_csv, coco)
+# A format is a module of this package and a line here. The first that knows a path reads it.
+_MODULES = (
+    "json_lines",
+    "vrd",
+    "vg150",
+    "open_images_json",
+    "open_images_csv",
+    "label_studio",
+    "reltr",
+    "coco",
+)
 
 
-def read_dataset(path: str | Path) -> Dataset:
-    """Opens a file or a folder, in whichever format it has."""
+class Reader(Protocol):
+    """What a format's module defines."""
+
+    FORMAT: str
+    LOOKS_FOR: str
+    BOX_FRAME: BoxFrame | None
+    """The frame of a turned photo that its boxes are in, or None if that varies with the tool."""
+
+    def open_dataset(self, path: Path) -> Dataset | None:
+        """None if the path is not in this format."""
+
+
+def read_dataset(path: str | Path, box_frame: str | None = None) -> Dataset:
+    """Opens a file or a folder, in whichever format it has.
+
+    `box_frame` says what the boxes of photos with an EXIF rotation were drawn on, where both frames fit.
+    """
     path = Path(path).expanduser()
+    if box_frame not in (None, *get_args(BoxFrame)):
+        raise InputError(f"The box frame is 'upright' or 'stored', and not {box_frame!r}.")
+    told = cast(BoxFrame | None, box_frame)
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder.")
-    for reader in _READERS:
+    readers = [cast(Reader, import_module(f"{__name__}.{name}")) for name in _MODULES]
+    for reader in readers:
         if dataset := reader.open_dataset(path):
+            dataset.adjust = partial(upright, defined=getattr(reader, "BOX_FRAME", "upright"), told=told)
             return dataset
-    looked_for = "".join(f"\n  {reader.FORMAT}: {reader.LOOKS_FOR}" for reader in _READERS)
-    found = sorted(file.name for file in path.glob("*.jsonl"))
+    looked_for = "".join(f"\n  {reader.FORMAT}: {reader.LOOKS_FOR}" for reader in readers)
+    found = [file.name for file in visible(path, "*.jsonl")]
     hint = f"\nTo use one of its files, name it: {', '.join(found[:6])}" if found else ""
     raise InputError(f"{path} is not a dataset in a known format. Looked for:{looked_for}{hint}")

@@ -9,7 +9,15 @@ from itertools import chain, islice
 from pathlib import Path
 
 from sgg_keras.data.formats.dataset import Dataset, files_by_split
-from sgg_keras.data.formats.parsing import NOT_UTF8, first_folder, merged_graph, tidy
+from sgg_keras.data.formats.parsing import (
+    DATA_FILES,
+    NOT_UTF8,
+    first_folder,
+    merged_graph,
+    note_unread,
+    tidy,
+    visible,
+)
 from sgg_keras.data.formats.sizes import measured
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import Box
@@ -19,11 +27,14 @@ logger = logging.getLogger(__name__)
 
 FORMAT = "Open Images (CSV)"
 LOOKS_FOR = "*vrd*.csv with the columns ImageID, LabelName1, LabelName2, XMin1, …, RelationshipLabel"
+# Its boxes are for the stored pixels, and `measured` has turned them.
+BOX_FRAME = "upright"
 # The long side of the published pictures, so that a box's one extra pixel weighs about what it should.
 NOMINAL_SIDE = 1024
 _NAMES = ("ImageID", "LabelName1", "LabelName2", "RelationshipLabel")
 _CORNERS = ("XMin1", "YMin1", "XMax1", "YMax1", "XMin2", "YMin2", "XMax2", "YMax2")
 _COLUMNS = _NAMES + _CORNERS
+_TABLES = ("class", "description")
 _ATTRIBUTE = "is"
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E[+-]\d+")
 # Spreadsheets put a title or a `sep=` line above the header.
@@ -34,20 +45,22 @@ _Relation = tuple[tuple[str, Box], str, tuple[str, Box]]
 
 def open_dataset(path: Path) -> Dataset | None:
     if path.is_dir():
-        files = sorted([*path.glob("*vrd*.csv"), *path.glob("annotations/*vrd*.csv")])
+        files = visible(path, "*vrd*.csv", "annotations/*vrd*.csv")
         # The challenge's name tables and its lists of boxes and image labels have "vrd" in their names too.
         files = [file for file in files if not re.search("classes|bbox|labels", file.name)]
     else:
         files = [path] if path.suffix.lower() in (".csv", ".tsv") else []
     if not files:
         return None
+    tables = visible(path, *(f"{place}*{word}*.csv" for place in ("", "annotations/") for word in _TABLES))
+    note_unread(path, [*files, *tables], *DATA_FILES, "*.csv", "annotations/*.csv")
     return Dataset(
         path, FORMAT, {split: partial(_read, file, split) for split, file in files_by_split(files).items()}
     )
 
 
 def _read(file: Path, split: str) -> list[SceneGraph]:
-    tables = sorted(table for table in file.parent.glob("*class*.csv") if table != file)
+    tables = [table for table in visible(file.parent, "*class*.csv") if table != file]
     names = {row[0].strip(): tidy(row[1]) for table in tables for _, row in _rows(table) if len(row) > 1}
     images: dict[str, list[_Relation]] = {}
     attributes = 0

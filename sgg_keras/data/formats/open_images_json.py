@@ -6,8 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from sgg_keras.data.formats.dataset import SPLIT_NAMES, Dataset
+from sgg_keras.data.formats.dataset import Dataset, files_by_split, split_named
 from sgg_keras.data.formats.parsing import (
+    DATA_FILES,
     Corners,
     FileName,
     Name,
@@ -15,8 +16,10 @@ from sgg_keras.data.formats.parsing import (
     checked_graph,
     first_folder,
     name_at,
+    note_unread,
     read_json,
     tidy,
+    visible,
 )
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -25,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 FORMAT = "Open Images (preprocessed)"
 LOOKS_FOR = "annotations/vrd-train-anno.json with categories_dict.json"
+# As its publisher says: boxes are to be turned together with their picture.
+BOX_FRAME = "stored"
 
 
 class _Names(msgspec.Struct):
@@ -42,17 +47,14 @@ class _Record(msgspec.Struct, gc=False):
 
 def open_dataset(path: Path) -> Dataset | None:
     folder = first_folder(path, "annotations") if path.is_dir() else path.parent
-    files = {
-        part: file
-        for name, part in SPLIT_NAMES.items()
-        if (file := folder / f"vrd-{name}-anno.json").is_file()
-    }
-    files = {part: file for part, file in files.items() if path.is_dir() or path == file}
+    files = [file for file in visible(folder, "vrd-*-anno.json") if path.is_dir() or path == file]
+    files = [file for file in files if split_named(file.name.split("-")[1])]
     if not files:
         return None
+    note_unread(path, [*files, folder / "categories_dict.json"], *DATA_FILES)
     names = read_json(folder / "categories_dict.json", _Names)
     labels, predicates = tuple(map(tidy, names.obj)), tuple(map(tidy, names.rel))
-    loaders = {part: partial(_read, file, labels, predicates) for part, file in files.items()}
+    loaders = {part: partial(_read, file, labels, predicates) for part, file in files_by_split(files).items()}
     return Dataset(path, FORMAT, loaders, labels, predicates)
 
 

@@ -27,6 +27,9 @@ Side = Annotated[int, msgspec.Meta(ge=1, le=int(MAX_COORDINATE))]
 Name = Annotated[str, msgspec.Meta(pattern=r"[^\s\x00\u200b\ufeff]")]
 FileName = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z", max_length=4096)]
 
+# Where the annotations of any format may lie in a dataset's folder.
+DATA_FILES = tuple(f"{place}*.{kind}" for place in ("", "annotations/") for kind in ("json", "jsonl", "h5"))
+
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\ufeff"))
 NOT_UTF8 = "the text is not UTF-8. Save the file again with the encoding UTF-8."
 _SOUNDS_LIKE_RELATIONS = re.compile(
@@ -168,6 +171,25 @@ def merged_graph(relations: Iterable[tuple[Any, str, Any]], **fields: Any) -> Sc
         for s, predicate, o in relations
     ]
     return checked_graph((label for label, _ in objects), [box for _, box in objects], rows, **fields)
+
+
+def visible(folder: Path, *patterns: str) -> list[Path]:
+    """The matches in order, without hidden ones such as the `._` files that macOS adds to copies."""
+    return [
+        path
+        for path in sorted({path for pattern in patterns for path in folder.glob(pattern)})
+        if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+    ]
+
+
+def note_unread(folder: Path, used: Iterable[Path], *patterns: str) -> None:
+    """Names the data files of a folder that were passed over, since one may be a split or its relations."""
+    read = set(used)
+    others = [path for path in visible(folder, *patterns) if path not in read] if folder.is_dir() else []
+    if others:
+        names = ", ".join(path.relative_to(folder).as_posix() for path in others[:6])
+        more = f" and {len(others) - 6} more" * (len(others) > 6)
+        logger.warning("%s: did not read %s%s. To use one, name that file.", folder, names, more)
 
 
 def first_folder(root: Path, *names: str) -> Path:

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from sgg_keras.data.formats.parsing import is_file
 from sgg_keras.errors import InputError
-from sgg_keras.graphs.boxes import check_fit
-from sgg_keras.graphs.pictures import picture_size
+from sgg_keras.graphs.boxes import check_fit, turned
+from sgg_keras.graphs.pictures import picture_header
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 logger = logging.getLogger(__name__)
@@ -20,13 +20,15 @@ def measured(graph: SceneGraph) -> SceneGraph:
         return graph
     assert path is not None
     try:
-        width, height = picture_size(path)
+        (width, height), orientation = picture_header(path)
     except InputError as error:
         logger.warning("Its size stays unknown: %s", error)
         return graph
     boxes = graph.boxes
     if graph.width and graph.height and boxes is not None:
-        boxes = boxes * ([width / graph.width, height / graph.height] * 2)
+        # Only Open Images has a nominal size, and its boxes are for the pixels as stored.
+        shares = boxes / ([graph.width, graph.height] * 2)
+        boxes = turned(shares, orientation, (1, 1)) * ([width, height] * 2)
     return replace(graph, boxes=boxes, width=width, height=height, nominal_size=False)
 
 

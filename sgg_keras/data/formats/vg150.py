@@ -8,19 +8,33 @@ import msgspec
 import numpy as np
 
 from sgg_keras.data.formats.dataset import Dataset
-from sgg_keras.data.formats.parsing import Name, Side, read_json, tidy
+from sgg_keras.data.formats.orientation import turned_photo
+from sgg_keras.data.formats.parsing import (
+    DATA_FILES,
+    FileName,
+    Name,
+    Side,
+    note_unread,
+    read_json,
+    tidy,
+    tidy_path,
+    visible,
+)
 from sgg_keras.errors import InputError
-from sgg_keras.graphs.boxes import MAX_OBJECTS
+from sgg_keras.graphs.boxes import MAX_COORDINATE, MAX_OBJECTS, check_fit
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 logger = logging.getLogger(__name__)
 
 FORMAT = "VG150"
 LOOKS_FOR = "VG-SGG*.h5 with VG-SGG-dicts*.json and image_data.json"
-VALIDATION_IMAGES = 5000
+BOX_FRAME = None
+PUBLISHED_IMAGES, VALIDATION_IMAGES = 108_073, 5000
 # image_data.json lists these four, and the HDF5 file does not.
-_CORRUPT_IMAGES = (1592, 1722, 4616, 4617)
-_TRAIN_FLAG, _TEST_FLAG = 0, 2
+_CORRUPT_IMAGES = ("1592", "1722", "4616", "4617")
+_FLAGS = {"train": 0, "validation": 1, "test": 2}
+# So spelled by the SQUAT authors and by PySGG.
+_SUBFOLDER = "stanford_spilt"
 _SCALE = 1024
 _IMAGE_KEYS = ("split", "img_to_first_box", "img_to_last_box", "img_to_first_rel", "img_to_last_rel")
 # The key of each array, with its columns and the array that it runs parallel to.
@@ -33,46 +47,76 @@ _ARRAYS = dict.fromkeys(_IMAGE_KEYS, (1, "split")) | {
 
 
 class _Names(msgspec.Struct):
-    idx_to_label: dict[int, Name]
-    idx_to_predicate: dict[int, Name]
+    idx_to_label: dict[int, Name] = {}
+    idx_to_predicate: dict[int, Name] = {}
+    label_to_idx: dict[Name, int] = {}
+    predicate_to_idx: dict[Name, int] = {}
 
 
 class _Image(msgspec.Struct, gc=False):
-    image_id: int
     width: Side
     height: Side
+    image_id: int | FileName | None = None
+    file_name: FileName | None = None
+
+    def __post_init__(self) -> None:
+        if self.image_id is None and self.file_name is None:
+            raise ValueError("Expected `image_id` or `file_name`")
+
+    @property
+    def name(self) -> str:
+        return tidy_path(self.file_name or f"{self.image_id}.jpg")
 
 
 def open_dataset(path: Path) -> Dataset | None:
-    file = min(path.glob("VG-SGG*.h5"), default=path)
+    file = (visible(path, "VG-SGG*.h5") or visible(path, f"{_SUBFOLDER}/VG-SGG*.h5") or [path])[0]
     if file.suffix != ".h5" or not file.is_file():
         return None
-    names = read_json(
-        min(file.parent.glob("VG-SGG-dicts*.json"), default=file.with_name("VG-SGG-dicts.json")), _Names
+    root = file.parent.parent if file.parent.name == _SUBFOLDER else file.parent
+    dictionaries, listing = (
+        (visible(file.parent, name) or visible(root, name) or [root / name.replace("*", "")])[0]
+        for name in ("VG-SGG-dicts*.json", "image_data.json")
     )
-    labels, predicates = (
-        {index: tidy(table[index]) for index in sorted(table) if index}
-        for table in (names.idx_to_label, names.idx_to_predicate)
-    )
+    note_unread(path, [file, dictionaries, listing], *DATA_FILES)
+    names = read_json(dictionaries, _Names)
+    labels = _table(names.idx_to_label, names.label_to_idx)
+    predicates = _table(names.idx_to_predicate, names.predicate_to_idx)
     arrays = _read_arrays(file)
     _check(file, arrays, labels, predicates)
-
-    usable = (arrays["img_to_first_box"] >= 0) & (arrays["img_to_first_rel"] >= 0)
-    train, test = (np.flatnonzero(usable & (arrays["split"] == flag)) for flag in (_TRAIN_FLAG, _TEST_FLAG))
-    if skipped := np.count_nonzero(~usable):
-        logger.info("%s: left out %d images without relations, as the standard split does.", file, skipped)
-    # A small extract has no standard validation part.
-    cut = VALIDATION_IMAGES if len(train) > VALIDATION_IMAGES else 0
-    rows = {"train": train[cut:], "validation": train[:cut], "test": test}
-    images = cache(partial(_read_images, file, len(usable)))
+    _check_scale(file, arrays["boxes_1024"])
+    rows = _split_rows(file, arrays)
+    images = cache(partial(_read_images, file, listing, len(arrays["split"])))
 
     def load(name: str) -> list[SceneGraph]:
-        return _graphs(arrays, rows[name], images(), labels, predicates, file.parent)
+        listed = images()
+        try:
+            return _graphs(arrays, rows[name], listed, labels, predicates, root)
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
 
     loaders = {name: partial(load, name) for name in rows if len(rows[name])}
     if not loaders:
         raise InputError(f"{file} has no image with a relation. Download the file again.")
     return Dataset(path, FORMAT, loaders, tuple(labels.values()), tuple(predicates.values()))
+
+
+def _table(names: dict[int, str], indices: dict[str, int]) -> dict[int, str]:
+    names = names or {index: name for name, index in indices.items()}
+    return {index: tidy(names[index]) for index in sorted(names) if index}
+
+
+def _split_rows(file: Path, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    usable = (arrays["img_to_first_box"] >= 0) & (arrays["img_to_first_rel"] >= 0)
+    rows = {name: np.flatnonzero(usable & (arrays["split"] == flag)) for name, flag in _FLAGS.items()}
+    if skipped := np.count_nonzero(~usable):
+        logger.info("%s: left out %d images without relations, as the standard split does.", file, skipped)
+    if unflagged := np.count_nonzero(usable) - sum(map(len, rows.values())):
+        logger.warning("%s: left out %d images whose split is none of 0, 1 and 2.", file, unflagged)
+    train = rows["train"]
+    # Files that only borrow the format have no standard validation part, and 5,000 may be most of them.
+    if len(usable) == PUBLISHED_IMAGES and not len(rows["validation"]) and len(train) > 2 * VALIDATION_IMAGES:
+        rows |= {"train": train[VALIDATION_IMAGES:], "validation": train[:VALIDATION_IMAGES]}
+    return rows
 
 
 def _read_arrays(file: Path) -> dict[str, np.ndarray]:
@@ -81,17 +125,26 @@ def _read_arrays(file: Path) -> dict[str, np.ndarray]:
     try:
         with h5py.File(file) as store:
             arrays = {key: np.asarray(store[key]) for key in _ARRAYS if key in store}
+            # IndoorVG's own split of the images with relations.
+            if "split_rel" in store:
+                arrays["split"] = np.asarray(store["split_rel"])
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{file} is not a whole HDF5 file ({error}). Download it again.") from None
     if missing := [key for key in _ARRAYS if key not in arrays]:
         raise InputError(f"{file} is not VG150's file: it lacks {', '.join(missing)}.")
     for key, (columns, parallel) in _ARRAYS.items():
         array, count = arrays[key], arrays[parallel].size
-        if array.dtype.kind not in "iu" or array.size != count * columns:
+        if array.dtype.kind not in "iuf" or array.size != count * columns:
             raise InputError(
-                f"{file}: `{key}` should be {count}×{columns} integers, not {array.shape} of {array.dtype}."
+                f"{file}: `{key}` should be {count}×{columns} numbers, not {array.shape} of {array.dtype}."
             )
-        arrays[key] = array.astype(np.int64).reshape((count, columns) if columns > 1 else count)
+        exact = key == "boxes_1024" and array.dtype.kind == "f"
+        if array.dtype.kind == "f" and not (
+            (np.abs(array) <= MAX_COORDINATE).all() and (exact or (array == array.round()).all())
+        ):
+            raise InputError(f"{file}: `{key}` should hold {'finite' if exact else 'whole'} numbers only.")
+        shape = (count, columns) if columns > 1 else (count,)
+        arrays[key] = array.astype(np.float64 if exact else np.int64).reshape(shape)
     return arrays
 
 
@@ -125,6 +178,21 @@ def _check(
     require("relationships", inside, "are not both boxes of its image", rows)
 
 
+def _check_scale(file: Path, boxes: np.ndarray) -> None:
+    """Clipping would hide that boxes are corners, or are in the picture's own pixels."""
+    centres, sides = np.hsplit(boxes, 2)
+    reach = (np.abs(centres - _SCALE / 2) + sides / 2).max(axis=1) - _SCALE / 2
+    # Read as centre and size, corners always give a size that is larger than the centre.
+    ordered = (sides > centres).all() and len(np.unique(boxes, axis=0)) >= 20
+    if ordered or np.count_nonzero(reach > _SCALE / 50) > len(boxes) / 10:
+        raise InputError(
+            f"{file}: `boxes_1024` reaches {boxes.max():g} and has rows such as "
+            f"{boxes[reach.argmax()].tolist()}, so it is not centre and size on a scale of {_SCALE}. "
+            "Write centre x, centre y, width and height, and not corners, "
+            f"with the picture's long side scaled to {_SCALE}."
+        )
+
+
 def _spans(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All rows of the inclusive ranges, end to end, and the range that each comes from."""
     lengths = last - first + 1
@@ -132,8 +200,7 @@ def _spans(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.arange(len(owners)) + (first + lengths - lengths.cumsum())[owners], owners
 
 
-def _read_images(file: Path, count: int) -> list[_Image] | None:
-    listing = file.with_name("image_data.json")
+def _read_images(file: Path, listing: Path, count: int) -> list[_Image] | None:
     if not listing.exists():
         logger.warning(
             "%s is missing, so images are named by their row and boxes keep the file's scale of %d. That "
@@ -143,7 +210,7 @@ def _read_images(file: Path, count: int) -> list[_Image] | None:
         return None
     images = read_json(listing, list[_Image])
     if len(images) != count:
-        images = [image for image in images if image.image_id not in _CORRUPT_IMAGES]
+        images = [image for image in images if str(image.image_id) not in _CORRUPT_IMAGES]
     if len(images) != count:
         raise InputError(
             f"{listing} lists {len(images):,} sound images and {file.name} has {count:,}, so they cannot be "
@@ -164,16 +231,17 @@ def _graphs(
     box_rows, box_owners = _spans(first_box, last_box)
     relation_rows, relation_owners = _spans(first_relation, last_relation)
     centres, sides = np.hsplit(arrays["boxes_1024"][box_rows], 2)
-    # Truncated, as in the loader that the published figures come from.
-    corners = np.trunc(centres - sides / 2)
+    corners = centres - sides / 2
+    if centres.dtype.kind != "f":
+        corners = np.trunc(corners)  # As in the loader that the published figures come from.
     boxes = np.hstack([corners, corners + sides])
     if images is None:
         places = [(f"row-{row}", None, None) for row in rows.tolist()]
     else:
         chosen = [images[row] for row in rows.tolist()]
-        places = [(f"{image.image_id}.jpg", image.width, image.height) for image in chosen]
+        places = [(image.name, image.width, image.height) for image in chosen]
         sizes = np.array([place[1:] for place in places])[box_owners]
-        boxes = (boxes * (sizes.max(axis=1, keepdims=True) / _SCALE)).clip(0, np.tile(sizes - 1, 2))
+        boxes *= sizes.max(axis=1, keepdims=True) / _SCALE
 
     label_names = [labels[index] for index in arrays["labels"][box_rows].tolist()]
     predicate_names = [predicates[index] for index in arrays["predicates"][relation_rows].tolist()]
@@ -181,7 +249,7 @@ def _graphs(
     object_scores, relation_scores = np.ones(len(boxes)), np.ones(len(pairs))
     folders = _picture_folders(root)
     spans = zip(_slices(last_box - first_box + 1), _slices(last_relation - first_relation + 1), strict=True)
-    return [
+    graphs = [
         SceneGraph(
             labels=tuple(label_names[objects]),
             boxes=boxes[objects],
@@ -192,10 +260,20 @@ def _graphs(
             image=name,
             width=width,
             height=height,
-            folder=folders.get(name, root),
+            folder=folders.get(name.partition("/")[0], root),
         )
         for (name, width, height), (objects, relations) in zip(places, spans, strict=True)
     ]
+    if images is not None:
+        # Boxes that leave a turned photo tell which frame they are in, so they stay whole.
+        strays = np.unique(box_owners[(boxes[:, 2:] > sizes).any(axis=1)]).tolist()
+        turned = {at for at in strays if turned_photo(graphs[at])}
+        check_fit([graph for at, graph in enumerate(graphs) if at not in turned])
+        clipped = ~np.isin(box_owners, list(turned))
+        boxes[clipped] = boxes[clipped].clip(
+            0, np.tile(sizes[clipped] - 1, 2)
+        )  # The graphs hold views of it.
+    return graphs
 
 
 def _slices(lengths: np.ndarray) -> list[slice]:
@@ -205,5 +283,8 @@ def _slices(lengths: np.ndarray) -> list[slice]:
 
 def _picture_folders(root: Path) -> dict[str, Path]:
     """The folder of each picture: they come in two archives, which some people unpack into one."""
-    folders = [root / "images", *root.glob("VG_100K*"), *root.glob("images*/VG_100K*")]
+    folders = [
+        root / "images",
+        *visible(root, *(f"{place}VG_100[Kk]*" for place in ("", "images*/", f"{_SUBFOLDER}/"))),
+    ]
     return {picture.name: folder for folder in folders if folder.is_dir() for picture in folder.iterdir()}

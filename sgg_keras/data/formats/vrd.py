@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
-from sgg_keras.data.formats.dataset import SPLIT_NAMES, Dataset
+from sgg_keras.data.formats.dataset import Dataset, files_by_split, split_named
 from sgg_keras.data.formats.parsing import (
+    DATA_FILES,
     Corners,
     FileName,
     Side,
@@ -16,14 +17,17 @@ from sgg_keras.data.formats.parsing import (
     is_file,
     merged_graph,
     name_at,
+    note_unread,
     read_json,
     read_names,
+    visible,
 )
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 FORMAT = "VRD"
 LOOKS_FOR = "annotations_train.json with objects.json and predicates.json"
+BOX_FRAME = None
 
 
 class _End(msgspec.Struct, gc=False):
@@ -49,18 +53,25 @@ class _Size(msgspec.Struct, gc=False):
 def open_dataset(path: Path) -> Dataset | None:
     root = path if path.is_dir() else path.parent
     folder = first_folder(root, "json_dataset")
-    files = {name: file for name in SPLIT_NAMES if (file := folder / f"annotations_{name}.json").is_file()}
-    files = {name: file for name, file in files.items() if path in (root, file)}
-    if not files:
+    tables = folder / "objects.json", folder / "predicates.json"
+    # COCO files go by the name annotations_train.json too.
+    files = [file for file in visible(folder, "annotations_*.json") if path in (root, file)]
+    files = [file for file in files if split_named(_word(file))]
+    if not (files and any(table.exists() for table in tables)):
         return None
-    labels, predicates = read_names(folder / "objects.json"), read_names(folder / "predicates.json")
-    loaders = {
-        SPLIT_NAMES[name]: partial(_read, file, name, labels, predicates) for name, file in files.items()
-    }
+    labels, predicates = map(read_names, tables)
+    known = [*files, *tables, *folder.glob("*_image_metadata.json")]
+    note_unread(path, known, *DATA_FILES, "json_dataset/*.json")
+    loaders = {part: partial(_read, file, labels, predicates) for part, file in files_by_split(files).items()}
     return Dataset(path, FORMAT, loaders, labels, predicates)
 
 
-def _read(file: Path, split: str, labels: tuple[str, ...], predicates: tuple[str, ...]) -> list[SceneGraph]:
+def _word(file: Path) -> str:
+    return file.stem.removeprefix("annotations_")
+
+
+def _read(file: Path, labels: tuple[str, ...], predicates: tuple[str, ...]) -> list[SceneGraph]:
+    split = _word(file)
     images = f"sg_{split}_images"
     folder = first_folder(file.parent, images, f"sg_dataset/{images}", f"../sg_dataset/{images}")
     size_file = file.with_name(f"{split}_image_metadata.json")

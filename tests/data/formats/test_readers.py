@@ -195,6 +195,70 @@ def test_coco_id_zero_is_background_only_if_so_named(tmp_path):
     assert "__background__" not in dataset.predicates
 
 
+def edit_coco(file, change):
+    content = json.loads(file.read_text("utf-8"))
+    change(content)
+    return write_json(file, content)
+
+
+def test_coco_under_the_name_that_vrd_uses(tmp_path):
+    file = write_coco(tmp_path).rename(tmp_path / "annotations_train.json")
+    assert content(train(tmp_path)) == content(train(file)) == EXPECTED
+
+
+@pytest.mark.parametrize("empty", [{"bbox": []}, {"bbox": [0] * 4}, {"bbox": None, "category_id": None}])
+def test_coco_placeholders_are_left_out(empty, tmp_path, notes):
+    placeholder = {"id": 1, "image_id": 90, "category_id": 0} | empty
+    graphs = train(edit_coco(write_coco(tmp_path), lambda coco: coco["annotations"].insert(0, placeholder)))
+    assert (content(graphs), len(graphs[0].labels)) == (EXPECTED, 2)
+    assert "left out 1 empty annotations" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("rotation", "box"),
+    [(0, [60, 40, 100, 60]), (270, [70, 30, 90, 70]), (30, [57.68, 31.34, 102.32, 68.66])],
+)
+def test_cvat_turns_a_box_about_its_centre(rotation, box, tmp_path):
+    change = {"bbox": [60, 40, 40, 20], "attributes": {"occluded": False, "rotation": rotation}}
+    file = edit_coco(write_coco(tmp_path), lambda coco: coco["annotations"][0].update(change))
+    assert train(file)[0].boxes[0].round(2).tolist() == box
+
+
+def test_coco_predicates_as_plain_names_count_from_zero(tmp_path):
+    names = {"rel_categories": ["on", "near", "in", "under"]}
+    assert content(train(edit_coco(write_coco(tmp_path), lambda coco: coco.update(names)))) == EXPECTED
+
+
+@pytest.mark.parametrize("write", datasets.WRITERS)
+def test_the_twins_that_macos_adds_are_ignored(write, tmp_path, notes):
+    write(tmp_path)
+    clean = content(train(tmp_path))
+    for file in [path for path in tmp_path.rglob("*") if path.is_file()]:
+        file.with_name(f"._{file.name}").write_bytes(b"\x00\x05\x16\x07\xff\xfe")
+    assert content(train(tmp_path)) == clean
+    assert "._" not in notes.text
+
+
+@pytest.mark.parametrize("write", datasets.WRITERS)
+def test_a_data_file_that_is_passed_over_is_named(write, tmp_path, notes):
+    write(tmp_path)
+    read_dataset(tmp_path)
+    assert "WARNING" not in notes.text
+    write_json(tmp_path / "holdout.json", [])
+    read_dataset(tmp_path)
+    assert "holdout.json" in notes.text
+
+
+@pytest.mark.parametrize("write", [write_vrd, write_open_images_json, write_open_images_csv, write_coco])
+def test_the_usual_spellings_of_splits(write, tmp_path):
+    file = write(tmp_path)
+    for word in ("dev", "Test"):
+        copy = tmp_path / file.relative_to(tmp_path).as_posix().replace("train", word)
+        copy.parent.mkdir(exist_ok=True)
+        copy.write_bytes(file.read_bytes())
+    assert read_dataset(tmp_path).split_names == ("train", "validation", "test")
+
+
 def test_vg150_skips_corrupt_ids_and_finds_pictures_in_both_archives(tmp_path):
     write_vg150(tmp_path)
     add_pictures(tmp_path / "VG_100K", ["1591.jpg"])
@@ -209,28 +273,68 @@ def test_vg150_boxes_are_truncated_then_scaled_by_the_long_side_and_clipped(tmp_
     assert train(tmp_path)[0].boxes.tolist() == [[3.5, 3, 6, 6.5], [0, 0, 511, 199]]
 
 
-def test_vg150_takes_its_validation_images_after_filtering(tmp_path):
-    rows = np.arange(5010)
-    related = np.where(rows < 3, -1, rows)
+def write_long_vg150(folder, count, related):
+    """One box an image. The first three images have no relation, and the last two that have are test."""
+    rows = np.arange(count)
+    relations = np.where((rows < 3) | (rows >= related), -1, rows)
     write_vg150(
-        tmp_path,
-        split=np.where(rows < 5008, 0, 2),
-        **{
-            "img_to_first_box": rows,
-            "img_to_last_box": rows,
-            "img_to_first_rel": related,
-            "img_to_last_rel": related,
-        },
+        folder,
+        split=np.where(rows < related - 2, 0, 2),
+        **dict.fromkeys(("img_to_first_box", "img_to_last_box"), rows),
+        **dict.fromkeys(("img_to_first_rel", "img_to_last_rel"), relations),
         **{"labels": rows * 0 + 1, "predicates": rows * 0 + 1, "relationships": np.c_[rows, rows]},
-        boxes_1024=np.full((5010, 4), 8),
+        boxes_1024=np.full((count, 4), 8),
     )
-    (tmp_path / "image_data.json").unlink()
-    parts = read_dataset(tmp_path).for_training()
-    assert {name: (part[0].image, len(part)) for name, part in parts.items()} == {
+    (folder / "image_data.json").unlink()
+    dataset = read_dataset(folder)
+    return {name: (dataset.split(name)[0].image, len(dataset.split(name))) for name in dataset.split_names}
+
+
+def test_vg150_takes_its_validation_images_after_filtering(tmp_path):
+    assert write_long_vg150(tmp_path, 108_073, 10_010) == {
         "validation": ("row-3", 5000),
-        "train": ("row-5003", 5),
-        "test": ("row-5008", 2),
+        "train": ("row-5003", 5005),
+        "test": ("row-10008", 2),
     }
+
+
+def test_a_home_made_vg150_does_not_lose_5000_images_to_validation(tmp_path):
+    assert write_long_vg150(tmp_path, 5010, 5010) == {"train": ("row-3", 5005), "test": ("row-5008", 2)}
+
+
+@pytest.mark.parametrize("key", ["split", "split_rel"])
+def test_vg150_flag_one_is_validation(key, tmp_path):
+    dataset = read_dataset(write_vg150(tmp_path, **{key: [0, -1, 1]}))
+    assert [dataset.split(name)[0].image for name in ("train", "validation")] == ["1591.jpg", "1594.jpg"]
+
+
+def test_vg150_names_images_that_are_in_no_split(tmp_path, notes):
+    assert len(train(write_vg150(tmp_path, split=[0, 0, 3]))) == 1
+    assert "left out 1 images whose split" in notes.text
+
+
+def test_vg150_float_boxes_keep_their_fractions(tmp_path):
+    floats = {"boxes_1024": np.tile(np.float32([10.5, 20, 5, 7]), (5, 1)), "split": np.zeros(3)}
+    assert train(write_vg150(tmp_path, **floats))[0].boxes[0].tolist() == [8, 16.5, 13, 23.5]
+
+
+def test_vg150_pairs_pictures_by_file_name_and_needs_only_one_direction_of_names(tmp_path):
+    write_vg150(tmp_path)
+    listing = [{"image_id": n, "file_name": f"{n + 1}.jpg", "width": 1024, "height": 512} for n in range(3)]
+    write_json(tmp_path / "image_data.json", listing)
+    names = {"label_to_idx": {"table": 2, "café cup": 1}, "predicate_to_idx": {"on": 1, "under": 2}}
+    write_json(tmp_path / "VG-SGG-dicts-with-attri.json", names)
+    add_pictures(tmp_path / "images", ["1.jpg", "2.jpg", "3.jpg"])
+    assert [graph.image_path for graph in train(tmp_path)] == [tmp_path / f"images/{n}.jpg" for n in (1, 3)]
+    assert content(train(tmp_path)) == EXPECTED
+
+
+@pytest.mark.parametrize("place", ["", "stanford_spilt"])
+def test_vg150_in_the_squat_authors_folders(place, tmp_path):
+    file = write_vg150(tmp_path)
+    add_pictures(tmp_path / "stanford_spilt/VG_100k_images", ["1591.jpg", "1594.jpg"])
+    file.rename(tmp_path / place / file.name)
+    assert [graph.image_path.is_file() for graph in train(tmp_path)] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -240,6 +344,11 @@ def test_vg150_takes_its_validation_images_after_filtering(tmp_path):
         ({"predicates": [[1], [0], [1]]}, "`predicates` row 1 is 0"),
         ({"img_to_last_box": [1, 2, 5]}, "`img_to_last_box` row 2"),
         ({"boxes_1024": [[1, 2, 3, 4]]}, "`boxes_1024` should be 5×4"),
+        ({"boxes_1024": [[700, 200, 1500, 480]] * 5}, "reaches 1500.*not centre and size"),
+        ({"boxes_1024": [[10, 20, 300, 200]] * 5}, "not centre and size"),
+        ({"boxes_1024": [[500, 900, 100, 100]] * 5}, "boxes do not fit"),
+        ({"boxes_1024": np.full((5, 4), np.nan)}, "`boxes_1024` should hold finite"),
+        ({"labels": np.full(5, 1.5)}, "`labels` should hold whole"),
     ],
 )
 def test_vg150_faults(changes, message, tmp_path):
