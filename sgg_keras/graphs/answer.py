@@ -1,10 +1,10 @@
 """The answer to a question about a picture."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
-Status: TypeAlias = Literal["answered", "not_seen", "unknown_word"]
-STATUSES: tuple[Status, ...] = ("answered", "not_seen", "unknown_word")
+Status: TypeAlias = Literal["answered", "not_seen", "unknown_word", "unsure", "cannot_tell"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Answer:
     text: str
     status: Status
     value: str | bool | None = None
-    """The best label or relation name, or a bool for yes or no. None unless answered."""
+    """The best label or relation name, or a bool for yes or no. None unless answered or unsure."""
     score: float = 0.0
     matches: list[Match] = field(default_factory=list)
 

@@ -49,6 +49,12 @@ def nested(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return inside(first, second) | inside(second, first)
 
 
+def gap(first: np.ndarray, second: np.ndarray) -> float:
+    """The space between two boxes, as a share of the longest side of either; 0 if they meet."""
+    shared, boxes = _shared(first, second), np.stack([first, second])
+    return float((shared[:2] - shared[2:]).clip(0).max() / (boxes[:, 2:] - boxes[:, :2] + 1).max())
+
+
 def measured_graph(scene: SceneGraph, top: int | None = None) -> SceneGraph:
     """The scene with the `top` relations of its nearest pairs. They are measurements, so their score is 1.
 

@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from sgg_keras.graphs.directions import DIRECTIONS
+from sgg_keras.graphs.wording import PREPOSITIONS, plural, singular
 
 Words: TypeAlias = Sequence[str]
 
@@ -28,15 +30,6 @@ DETERMINERS = frozenset(
         "some",
     }
 )
-_IRREGULAR_PLURALS = {
-    "person": "people",
-    "man": "men",
-    "woman": "women",
-    "child": "children",
-    "mouse": "mice",
-    "foot": "feet",
-    "tooth": "teeth",
-}
 _IRREGULAR_VERBS = {
     "has": "have",
     "lying": "lie",
@@ -53,7 +46,16 @@ _SAME_THING = (
     "pullover, sweater, jumper",
     "sneaker, trainer",
     "couch, sofa, settee",
-    "cell phone, phone, mobile phone, mobile, smartphone, telephone",
+    "cell phone, mobile phone, mobile, smartphone",
+    "phone, telephone",
+    "person, someone, somebody, anyone, anybody, human",
+    "child, kid",
+    "woman, lady",
+    "man, guy",
+    "handbag, purse",
+    "backpack, rucksack",
+    "teddy bear, teddy",
+    "stove, cooker",
     "tv, television, telly",
     "bicycle, bike",
     "motorcycle, motorbike",
@@ -63,44 +65,58 @@ _SAME_THING = (
     "donut, doughnut",
     "hair drier, hair dryer",
     "fire hydrant, hydrant",
-    "tennis racket, racket, racquet",
+    "racket, racquet",
     "glasses, spectacles, eyeglasses",
     "trash can, bin, garbage can",
     "faucet, tap",
 )
-# What a word may stand for when it is no label itself.
-_STANDS_FOR = {
-    "shoe, footwear": "sneaker, sandal, ankle boot, boot",
+# A wider word, and its kinds. Each kind proves the wider word, which proves none of them.
+_KINDS = {
+    "person": "man, woman, child, boy, girl, baby, adult, player, skier, rider, pedestrian, worker",
+    "child": "boy, girl, baby",
+    "shoe, footwear": "shoe, sneaker, sandal, ankle boot, boot",
     "boot": "ankle boot",
-    "jacket": "coat",
-    "jeans": "trouser, pants",
+    "coat": "jacket",
+    "trouser": "jeans",
     "top": "t-shirt, shirt, pullover",
     "bag": "handbag, backpack, suitcase",
-    "handbag, purse": "handbag, bag",
-    "rucksack": "backpack",
     "luggage": "suitcase",
-    "table, desk": "dining table, table, desk",
-    "mug": "cup",
-    "glass": "wine glass, cup",
+    "table": "dining table, desk",
+    "cup": "mug",
+    "glass": "wine glass",
     "plant": "potted plant",
-    "ball, football": "sports ball, ball",
+    "ball": "sports ball, football",
     "bat": "baseball bat",
     "glove": "baseball glove",
-    "teddy": "teddy bear",
+    "racket": "tennis racket",
     "computer": "laptop",
-    "monitor, screen": "tv, monitor",
-    "stove, cooker": "oven",
-    "puppy": "dog",
-    "kitten": "cat",
-    "person, someone, somebody, anyone, anybody, man, woman, boy, girl, child, kid": "person",
-    "person, someone, somebody, anyone, anybody": "man, woman, boy, girl, child, kid, lady, guy",
+    "phone": "cell phone",
+    "screen": "tv, monitor",
+    "dog": "puppy",
+    "cat": "kitten",
 }
+# The labels under which COCO files things that are not quite that.
+_FILED_UNDER = {
+    "desk": "dining table",
+    "glass": "cup",
+    "football": "sports ball",
+    "monitor": "tv",
+    "stove": "oven",
+}
+# Words that are no part of a thing's name, or that cover things of many names.
+_NO_NAME = re.compile(
+    rf"{PREPOSITIONS}|{'|'.join(DETERMINERS)}|and|or|nor|but|not|no|than|it|he|she|they|him|them|me|here|"
+    r"there|now|else|other|another|all|both|each|every|many|more|one|two|three|four|five|\d+|\w*thing|"
+    r"\w*where|nobody|every\w+|object|item|stuff|animal|pet|vehicle|furniture|food|fruit|vegetable|drink|"
+    r"clothing|clothe|tool|toy|appliance|device"
+)
 _SAME_RELATION = (
     "on, on top of, upon",
     "below, under, beneath, underneath",
     "above, over",
-    "next to, beside, near, by, adjacent to, close to",
+    "next to, beside, near, by, adjacent to, close to, next",
     "in, inside, inside of, within",
+    "behind, in back of",
     "look at, look, watch",
     "overlap, overlap with",
 )
@@ -133,9 +149,12 @@ def stem(word: str) -> str:
 def _noun_keys(name: str) -> set[str]:
     """The singular and the plural, without spaces. Wrong spellings among them match nothing."""
     *first, last = split_words(name) or [name]
-    forms = {last, last + "s", last + "es", last.removesuffix("s"), _IRREGULAR_PLURALS.get(last, last)}
-    forms |= {re.sub("y$", "ies", last), re.sub("fe?$", "ves", last)}
-    return {"".join(first) + form for form in forms}
+    return {"".join(first) + form for form in (last, last + "s", last + "es", plural(last), singular(last))}
+
+
+def _with_synonyms(names: str) -> str:
+    listed = set(names.split(", "))
+    return ", ".join([names, *(group for group in _SAME_THING if listed & set(group.split(", ")))])
 
 
 def _relation_key(words: Words) -> str:
@@ -160,30 +179,41 @@ def _add(index: dict[str, set[str]], keys: Callable[[str], set[str]], names: str
             index[key] |= found
 
 
+def _place(key: str) -> str:
+    """The key without its posture."""
+    verb, _, place = key.partition(" ")
+    return place if place and verb in map(stem, _POSTURES) else "on" if key == stem("ride") else key
+
+
+@lru_cache(maxsize=4096)
+def meaning(predicate: str) -> str:
+    """A key that `below`, `under` and `sit under` share."""
+    key = _place(_relation_key(split_words(predicate)))
+    groups = ([_relation_key(name.split()) for name in group.split(", ")] for group in _SAME_RELATION)
+    return next((keys[0] for keys in groups if key in keys), key)
+
+
+def has_posture(predicate: str) -> bool:
+    key = _relation_key(split_words(predicate))
+    return _place(key) != key
+
+
 class Lexicon:
     """Looks phrases up among labels and predicates. Case, articles, number and synonyms do not matter."""
 
     def __init__(self, labels: Iterable[str], predicates: Iterable[str]) -> None:
+        self._names = tuple(labels)
         self._labels: dict[str, set[str]] = defaultdict(set)
-        for label in labels:
-            for key in _noun_keys(label):
-                self._labels[key].add(label)
-        for group in _SAME_THING:
-            _add(self._labels, _noun_keys, group, _find(self._labels, _noun_keys, group))
-        self._stand_ins: dict[str, set[str]] = defaultdict(set)
-        for words, meanings in _STANDS_FOR.items():
-            _add(self._stand_ins, _noun_keys, words, _find(self._labels, _noun_keys, meanings))
-        self._stand_ins.pop("glasses", None)  # More likely spectacles than the plural of glass.
+        self._kinds: dict[str, set[str]] = defaultdict(set)
+        self._wider: dict[str, set[str]] = defaultdict(set)
+        if self._names:
+            self._index_labels()
 
         self._predicates: dict[str, set[str]] = defaultdict(set)
         for predicate in predicates:
             key = _relation_key(split_words(predicate))
             self._predicates[key].add(predicate)
-            verb, _, place = key.partition(" ")
-            if place and verb in map(stem, _POSTURES):
-                self._predicates[place].add(predicate)
-            elif key == stem("ride"):
-                self._predicates["on"].add(predicate)
+            self._predicates[_place(key)].add(predicate)
         for group in _SAME_RELATION:
             _add(self._predicates, _relation_keys, group, _find(self._predicates, _relation_keys, group))
         if "on" not in self._predicates:
@@ -194,12 +224,45 @@ class Lexicon:
                 _find(self._predicates, _relation_keys, "above"),
             )
 
+    def _index_labels(self) -> None:
+        def link(index: dict[str, set[str]], words: str, meant: str) -> None:
+            _add(index, _noun_keys, _with_synonyms(words), _find(self._labels, _noun_keys, meant))
+
+        for label in self._names:
+            for key in _noun_keys(label):
+                self._labels[key].add(label)
+        for group in _SAME_THING:
+            link(self._labels, group, group)
+        for wider, kinds in _KINDS.items():
+            link(self._kinds, wider, kinds)
+            link(self._wider, kinds, wider)
+        for words, label in _FILED_UNDER.items():
+            link(self._wider, words, label)
+        for index in (self._kinds, self._wider):
+            index.pop("glasses", None)  # More likely spectacles than the plural of glass.
+
     def labels(self, words: Words) -> frozenset[str]:
-        """The labels that `words` may mean; none if the phrase is unknown."""
-        key = "".join(without_determiners(words))
-        return frozenset(
-            self._labels.get("".join(words)) or self._labels.get(key) or self._stand_ins.get(key) or ()
+        """The labels that prove the thing that `words` name: its own, and those of its kinds."""
+        key = self._key(words)
+        return frozenset([*self._labels.get(key, ()), *self._kinds.get(key, ())])
+
+    def wider_labels(self, words: Words) -> frozenset[str]:
+        """The labels that the thing may be hidden under: `person` for a woman."""
+        return frozenset(self._wider.get(self._key(words), ())) - self.labels(words)
+
+    def names_another_thing(self, words: Words) -> bool:
+        """Whether a phrase that is no label is a plain name, and has nothing to do with any label."""
+        parts = (words[start:end] for end in range(len(words) + 1) for start in range(end))
+        return not (
+            any(_NO_NAME.fullmatch(form) for word in words for form in (word, word.removesuffix("s")))
+            or any(word.endswith(("ing", "'s")) for word in words[1:])
+            or any(self.labels(part) or self.wider_labels(part) for part in parts)
+            or any(_noun_keys(words[-1]) & set(split_words(label)[-1:]) for label in self._names)
         )
 
     def predicates(self, words: Words) -> frozenset[str]:
         return frozenset(self._predicates.get(_relation_key(words), ()))
+
+    def _key(self, words: Words) -> str:
+        whole = "".join(words)
+        return whole if whole in self._labels else "".join(without_determiners(words))

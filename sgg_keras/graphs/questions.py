@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import combinations
 
@@ -30,6 +30,10 @@ class Term:
 
     words: str
     names: frozenset[str]
+    wider: frozenset[str] = frozenset()
+    """Those of `names` that do not prove it, as `person` does not prove a woman."""
+    definite: bool = False
+    """Whether the asker takes it to be there: "the woman", not "a woman"."""
 
 
 @dataclass(frozen=True)
@@ -76,12 +80,9 @@ def parse_question(text: str, lexicon: Lexicon) -> Question:
         raise InputError(
             f"I do not understand the question {text[:200]!r}. Ask in one of these forms:{examples}"
         )
-    if (
-        words[0].startswith("who")
-        and question.form == Form.SUBJECT
-        and (people := lexicon.labels(["person"]))
-    ):
-        return Question(Form.SUBJECT, Term("person", people), question.predicate, question.object)
+    if words[0].startswith("who") and question.form in (Form.SUBJECT, Form.OBJECT):
+        anybody = Term("anybody", lexicon.labels(["person"]))
+        return replace(question, subject=question.subject or anybody, object=question.object or anybody)
     return question
 
 
@@ -89,7 +90,9 @@ def _readings(sentence: str, lexicon: Lexicon) -> Iterator[Question]:
     def term(role: str, words: Words) -> Term:
         if role == "predicate":
             return Term(" ".join(words), lexicon.predicates(words))
-        return Term(" ".join(without_determiners(words)), lexicon.labels(words))
+        name = re.sub("^(?:some|any)(?:one|body)$", "anybody", " ".join(without_determiners(words)))
+        wider, definite = lexicon.wider_labels(words), words[0] in DETERMINERS - {"a", "an", "any", "some"}
+        return Term(name, lexicon.labels(words) | wider, wider, definite)
 
     for pattern, form, roles in _PATTERNS:
         if not (match := re.fullmatch(pattern, sentence)):

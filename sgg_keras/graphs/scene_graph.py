@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import networkx
     from PIL import Image
 
-_UNSET = np.empty(0)
+_UNSET: Any = object()
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -26,11 +26,11 @@ class SceneGraph:
     labels: tuple[str, ...] = ()
     boxes: np.ndarray | None = None
     """N×4: x1, y1, x2, y2 in pixels of the upright picture, both ends inside. None if not located."""
-    object_scores: np.ndarray = field(default_factory=lambda: _UNSET)
-    pairs: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    object_scores: np.ndarray = _UNSET
+    pairs: np.ndarray = _UNSET
     """M×2: the index of each relation's subject and object."""
     predicates: tuple[str, ...] = ()
-    relation_scores: np.ndarray = field(default_factory=lambda: _UNSET)
+    relation_scores: np.ndarray = _UNSET
     image: str | None = None
     """The picture's path relative to `folder`, and the key that pairs truth with predictions."""
     width: int | None = None
@@ -41,8 +41,11 @@ class SceneGraph:
     """The path, relative to `folder`, of an N×D `.npy` array from the user's own detector."""
     feature_rows: np.ndarray | None = None
     """N×D features that are in memory or memory-mapped; they take the place of `features`."""
-    labelled: bool = True
-    """False when nobody has labelled the relations, which differs from there being none."""
+    labelled: bool = _UNSET
+    """False when nobody has labelled the relations, which differs from there being none.
+
+    By default it is false for objects or a picture that come without `pairs`.
+    """
     folder: Path | None = None
     picture: Image.Image | None = None
     """The pixels, where they are in memory. They may be reduced: boxes refer to `width` × `height`."""
@@ -50,6 +53,13 @@ class SceneGraph:
     """True when `width` × `height` is a stand-in for an unknown size, to which the boxes were scaled."""
 
     def __post_init__(self) -> None:
+        self.labels = tuple(self.labels)
+        if self.boxes is not None and not isinstance(self.boxes, np.ndarray):
+            self.boxes = np.asarray(self.boxes, float) if len(self.boxes) else np.empty((0, 4))
+        if self.labelled is _UNSET:
+            self.labelled = self.pairs is not _UNSET or not (self.labels or self.image or self.picture)
+        if self.pairs is _UNSET:
+            self.pairs = np.empty((0, 2), np.int64)
         if self.object_scores is _UNSET:
             self.object_scores = np.ones(len(self.labels))
         if self.relation_scores is _UNSET:

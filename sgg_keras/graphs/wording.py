@@ -1,45 +1,75 @@
 """Labels and predicates as English."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 
 from sgg_keras.graphs.directions import DIRECTIONS
 
-# The bare verbs that begin the predicates of VRD, V-COCO and Open Images, and are read as "is riding".
-_VERBS = re.compile(
-    "carry|catch|cover|cut|drink|drive|eat|face|feed|fly|follow|hang|hit|hold|hug|jump|kick|kiss|lean|lie|look|play|"
-    "pull|push|read|rest|ride|sit|skate|skateboard|ski|sleep|snowboard|stand|surf|talk|throw|touch|use|walk|watch|"
-    "wear|work"
+if TYPE_CHECKING:
+    import inflect
+
+PREPOSITIONS = (
+    "aboard|about|above|across|after|against|along|alongside|amid|among|around|at|atop|before|behind|below|"
+    "beneath|beside|besides|between|beyond|by|down|for|from|in|inside|into|near|of|off|on|onto|opposite|out|"
+    "outside|over|past|through|to|toward|towards|under|underneath|up|upon|with|within|without"
 )
-_SPECIAL = {
-    "attach": "attached",
-    "contain": "containing",
-    "cut": "cutting",
-    "hit": "hitting",
-    "hug": "hugging",
-    "lie": "lying",
-    "park": "parked",
-    "sit": "sitting",
+# A predicate begins with a verb, unless it begins like this: with what can follow "is" as it stands.
+_NO_VERB = re.compile(
+    rf"(?:{PREPOSITIONS}|next|nearby|close|far|away|ahead|apart|left|right|top|bottom|upper|lower|front|not|"
+    r"north|south|east|west|made|built|held|worn|hung|stuck|hidden|driven|ridden|eaten|written|drawn|seen|"
+    r"(?!\w*eed\b)\w*[aeiouy]\w*(?:ed|ing)|\w+(?:ar|al|el|ent|er|est) to|\w+ (?:of|than|as)|\w{3,}ly)\b"
+    r"|(?![a-z]{2,}(?: |$))"
+)
+_CONJUGATED = re.compile(r"(?:is|\w+[^su\W]s)\b")
+_COMPLETED = {
+    "look": "look at",
+    "talk": "talk to",
+    "park next": "parked next to",
+    **{f"park {place}": f"parked {place}" for place in ("on", "behind")},
+    "attach to": "attached to",
 }
-_COMPLETED = {"look": "look at", "talk": "talk to", "park next": "park next to"}
-_PLURALS = {
-    "person": "people",
-    "man": "men",
-    "woman": "women",
-    "child": "children",
-    "knife": "knives",
-    "mouse": "mice",
-    "sheep": "sheep",
-}
+_UNCOUNTED = re.compile(
+    r"\b(?:bread|broccoli|clothing|equipment|food|footwear|furniture|grass|hair|luggage|milk|rice|sand|snow|"
+    r"water|anybody)$"
+)
+
+
+@cache
+def _english() -> inflect.engine:
+    # Importing it takes a second, which only those who ask a question should pay.
+    import inflect
+
+    return inflect.engine()
+
+
+@lru_cache(maxsize=4096)
+def plural(noun: str) -> str:
+    """`shelf` → `shelves`, `TV` → `TVs`. What does not end in an English word just gains an s."""
+    if not (last := re.search(r"[A-Z]?[a-z]{2,}$", noun)):
+        return f"{noun}s"
+    # inflect takes a capital for a proper name, as in "the Kennedys".
+    word = _english().plural_noun(last[0].lower())
+    return noun[: last.start()] + (word.capitalize() if last[0].istitle() else word)
+
+
+@lru_cache(maxsize=4096)
+def singular(noun: str) -> str:
+    """`geese` → `goose`. A singular stays as it is."""
+    # inflect would strip the s of `bus` and `lens` too, but it knows that their plurals are no `buss`.
+    if not re.fullmatch("[a-z]{3,}", noun) or (noun.endswith("s") and plural(noun) != f"{noun}s"):
+        return noun
+    return _english().singular_noun(noun) or noun
 
 
 def _is_plural(noun: str) -> bool:
-    return bool(re.search(r"^\d+ |[^su]s$|\b(people|men|women|children)$", noun))
-
-
-def _plural(label: str) -> str:
-    return _PLURALS.get(label, label + ("es" if label.endswith(("s", "x", "ch", "sh")) else "s"))
+    last = re.split(r"[\W_]", noun.lower().partition(" of ")[0])[-1]
+    paired = last.endswith("s") and plural(last) == last
+    return bool(re.match(r"\d+ ", noun)) or paired or singular(last) != last
 
 
 def copula(noun: str) -> str:
@@ -52,41 +82,57 @@ def pronoun(label: str) -> str:
 
 def definite(label: str, count: int) -> str:
     """`the person` or `2 people`."""
-    return f"the {label}" if count == 1 or _is_plural(label) else f"{count} {_plural(label)}"
+    if count == 1 or _is_plural(label) or _UNCOUNTED.search(label):
+        return f"the {label}"
+    head, of, rest = label.partition(" of ")
+    return f"{count} {plural(head)}{of}{rest}"
+
+
+def indefinite(label: str) -> str:
+    """`a uniform`, `an hourglass`, `skis`, `luggage`."""
+    if not label.strip() or _is_plural(label) or _UNCOUNTED.search(label):
+        return label
+    return f"{_english().a(label.split()[0]).split()[0]} {label}"
 
 
 def phrase(predicate: str) -> str:
-    """What follows "is": `ride` → `riding`, `above left of` → `above and to the left of`."""
+    """What follows "is": `ride` and `rides` → `riding`, `above left of` → `above and to the left of`."""
     if predicate in DIRECTIONS:
         return re.sub(r"(left|right)", r"to the \1", predicate).replace(" to", " and to")
-    first, *rest = _COMPLETED.get(predicate, predicate).replace("_", " ").split() or [predicate]
-    if first in _SPECIAL:
-        first = _SPECIAL[first]
-    elif _VERBS.fullmatch(first):
-        first = first.removesuffix("e") + "ing"
-    return " ".join([first, *rest])
+    words = _spelt(predicate)
+    if _NO_VERB.match(words):
+        return words
+    verb, space, rest = words.partition(" ")
+    if verb == "is" and rest:
+        return rest
+    # inflect doubles the last letter even of an unstressed syllable, as in "openning".
+    verb = re.sub(r"([aeiou][^aeiou]+[aeiou])([nprt])\2ing$", r"\1\2ing", _english().present_participle(verb))
+    return verb + space + rest
+
+
+def _spelt(predicate: str) -> str:
+    words = " ".join(predicate.replace("_", " ").split())
+    words = words.lower() if words.istitle() or words.isupper() else words
+    return _COMPLETED.get(words, words)
 
 
 def clause(subject: str, predicate: str, target: str) -> str:
     """`the person is riding the horse`, from `the person`, `ride` and `the horse`."""
-    words = phrase(predicate)
-    if not re.match(r"\w+[^su\W]s\b", words):
-        words = f"{copula(subject)} {words}"
-    elif _is_plural(subject):  # The predicate is a conjugated verb, as `has` and `wears` are.
-        words = re.sub(r"s\b", "", re.sub(r"^has\b", "haves", words), count=1)
-    return f"{subject} {words} {target}"
+    words = _spelt(predicate)
+    if _NO_VERB.match(words) or not _CONJUGATED.match(words):
+        return f"{subject} {copula(subject)} {phrase(predicate)} {target}"
+    verb, space, rest = words.partition(" ")
+    return f"{subject} {_english().plural_verb(verb) if _is_plural(subject) else verb}{space}{rest} {target}"
 
 
 def counted(labels: Iterable[str]) -> str:
     """`2 people, a horse and an umbrella`."""
     parts = []
     for label, count in Counter(labels).items():
-        if _is_plural(label):
-            parts.append(label if count == 1 else f"{label} ({count})")
-        elif count == 1:
-            parts.append(f"{'an' if label.lower().startswith(tuple('aeiou')) else 'a'} {label}")
+        if count == 1:
+            parts.append(indefinite(label))
         else:
-            parts.append(definite(label, count))
+            parts.append(f"{label} ({count})" if indefinite(label) == label else definite(label, count))
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 

@@ -2,14 +2,15 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from sgg_keras.graphs import geometry
 from sgg_keras.graphs.answer import Answer, Match
 from sgg_keras.graphs.directions import DIRECTIONS
-from sgg_keras.graphs.questions import Form, Question
-from sgg_keras.graphs.wording import clause, copula, counted, definite, phrase, pronoun, sentences
+from sgg_keras.graphs.questions import Form, Question, Term
+from sgg_keras.graphs.wording import clause, copula, counted, definite, indefinite, phrase, pronoun, sentences
 from sgg_keras.inference.lookup import Findings, Link, Lookup, Thing
 
 MAX_SPOKEN = 5
@@ -20,25 +21,68 @@ _PLACING = ("on", "in", "next to", "above", "below", "behind", "in front of", "a
 
 def answer(question: Question, lookup: Lookup, any_label: bool = False) -> Answer:
     """`any_label` is for a model without labels of its own: a thing that it is not given is not seen."""
-    terms = [term for term in question.terms if not any_label or term is question.predicate]
-    if unknown := [term.words for term in terms if not term.names]:
-        return _unknown(unknown, lookup)
-    subject, predicate, target = (
-        term.names if term else None for term in (question.subject, question.predicate, question.object)
-    )
-    found = lookup.find(subject, predicate, target)
-    asked = ((question.subject, found.subjects), (question.object, found.objects))
-    if missing := [term.words for term, things in asked if term and not things]:
-        return Answer(
-            f"I do not see {' or '.join(counted([words]) for words in dict.fromkeys(missing))}.", "not_seen"
+    unknown = [
+        term.words
+        for term in question.terms
+        if not term.names
+        and not (
+            any_label
+            and term is not question.predicate
+            and lookup.lexicon.names_another_thing(term.words.split())
         )
+    ]
+    if unknown:
+        return _unknown(unknown, lookup)
+    question = replace(
+        question, subject=_narrowed(question.subject, lookup), object=_narrowed(question.object, lookup)
+    )
+    found = lookup.find(
+        *(term.names if term else None for term in (question.subject, question.predicate, question.object))
+    )
+    sides = ((question.subject, found.subjects), (question.object, found.objects))
+    named = [(term, things) for term, things in sides if term]
+    if missing := [term.words for term, things in named if not things]:
+        return Answer(f"I do not see {' or '.join(map(indefinite, dict.fromkeys(missing)))}.", "not_seen")
+    return _hedged(_plain_answer(question, lookup, found), question.form, named, lookup)
 
+
+def _narrowed(term: Term | None, lookup: Lookup) -> Term | None:
+    """Without its wider labels, if the thing itself is seen."""
+    if term and term.wider and lookup.find(own := term.names - term.wider, None, None).subjects:
+        return replace(term, names=own, wider=frozenset())
+    return term
+
+
+def _hedged(plain: Answer, form: Form, named: list[tuple[Term, list[Thing]]], lookup: Lookup) -> Answer:
+    """Says so where the things that were found may not be those that were asked about."""
+    if plain.status != "answered":
+        return plain
+    doubts, guess = [], True
+    for term, things in named:
+        likeliest = [lookup.observation.label(thing.row) for thing in things]
+        if term.names.isdisjoint(likeliest):
+            doubts.append(
+                f"it may be {indefinite(things[0].label)}, but looks more like {indefinite(likeliest[0])}"
+            )
+        # "What is the man holding?" only points at someone, and a no holds for every kind of person.
+        if term.wider and form not in (Form.SUBJECT, Form.OBJECT) and plain.value is not False:
+            seen, asked = counted(thing.label for thing in things), indefinite(term.words)
+            doubts.append(f"I see {seen}, but cannot tell whether there {copula(asked)} {asked}")
+            guess &= form != Form.EXISTS and (term.definite or form != Form.CHECK)
+    if not doubts:
+        return plain
+    told = "" if form == Form.EXISTS else plain.text.removeprefix("Yes. ").removeprefix("No. ")
+    hedged = replace(plain, text=f"{sentences(doubts)} {told}".strip(), status="unsure")
+    return hedged if guess else replace(hedged, status="cannot_tell", value=None, score=0.0)
+
+
+def _plain_answer(question: Question, lookup: Lookup, found: Findings) -> Answer:
     speaker = _Speaker(lookup, question, found)
     if question.form in (Form.SEE, Form.EXISTS):
         return speaker.what_is_there()
-    if predicate is None:
+    if question.predicate is None:
         return speaker.where()
-    links = found.links or lookup.lying(found, predicate)
+    links = found.links or lookup.lying(found, question.predicate.names)
     return speaker.whether(links) if question.form == Form.CHECK else speaker.which(links)
 
 
@@ -84,7 +128,8 @@ class _Speaker:
             if question.form == Form.SUBJECT:
                 who = "nobody" if question.subject else "nothing"
                 return Answer(f"I see {who} {words} the {self.found.objects[0].label}.", "not_seen")
-            return Answer(f"I do not see the {self.found.subjects[0].label} {words} anything.", "not_seen")
+            whom = "anybody" if question.object else "anything"
+            return Answer(f"I do not see the {self.found.subjects[0].label} {words} {whom}.", "not_seen")
         best = links[0].subject if question.form == Form.SUBJECT else links[0].object
         return Answer(_spoken(_said(links)), "answered", best.label, links[0].score, self._matches(links))
 
@@ -93,7 +138,10 @@ class _Speaker:
             return Answer(
                 f"Yes. {_spoken(_said(links))}", "answered", True, links[0].score, self._matches(links)
             )
+        assert self.question.predicate is not None
         instead = self.where()
+        if not self.lookup.rules_out(self.found, self.question.predicate.names):
+            return Answer(f"I cannot tell. {instead.text}", "cannot_tell", matches=instead.matches)
         text = f"No. {instead.text}" if instead.matches else "No, I do not see that."
         score = self.found.subjects[0].score * self.found.objects[0].score
         return Answer(text, "answered", False, score, instead.matches)
@@ -142,7 +190,7 @@ class _Speaker:
         forward = (self.lookup.find(subject, None, anchor) if question.predicate else found).links
         backward = self.lookup.find(anchor, None, subject).links
         measured = self.lookup.measure(found.subjects, found.objects, nested=True)
-        directions = {(link.subject.row, link.object.row): link for link in measured}
+        directions = {link.rows: link for link in measured}
 
         placing = {name for words in _PLACING for name in self.lookup.lexicon.predicates(words.split())}
         placing.update(DIRECTIONS)
@@ -224,5 +272,5 @@ def _one_way(links: list[Link]) -> list[Link]:
     """The best link between each two objects, in whichever order."""
     best: dict[frozenset[int], Link] = {}
     for link in links:
-        best.setdefault(frozenset((link.subject.row, link.object.row)), link)
+        best.setdefault(frozenset(link.rows), link)
     return list(best.values())

@@ -10,7 +10,7 @@ import numpy as np
 
 from sgg_keras.graphs import geometry
 from sgg_keras.graphs.directions import DIRECTIONS
-from sgg_keras.graphs.lexicon import Lexicon
+from sgg_keras.graphs.lexicon import Lexicon, meaning
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.inference.observation import Observation
 from sgg_keras.layers.question_head import QuestionHead
@@ -19,6 +19,10 @@ from sgg_keras.models.relation_model import Calibration
 
 Names: TypeAlias = frozenset[str] | None
 """What a word may mean; None is a blank."""
+# The widest `geometry.gap` across which a relation can hold.
+_REACH = dict.fromkeys(("on", "in", "contain", "hold", "carry", "wear", "touch", "overlap"), 0.1) | {
+    "next to": 2.0
+}
 
 
 class Thing(NamedTuple):
@@ -32,6 +36,10 @@ class Link(NamedTuple):
     predicate: str
     object: Thing
     score: float
+
+    @property
+    def rows(self) -> tuple[int, int]:
+        return self.subject.row, self.object.row
 
 
 @dataclass(frozen=True)
@@ -47,12 +55,13 @@ class Lookup:
     def __init__(self, observation: Observation, calibration: Calibration) -> None:
         self.observation = observation
         vocabulary = observation.vocabulary
-        self._predicates, self._head = _head(
+        self._predicates, self._one_way, self._head = _head(
             vocabulary.predicates,
             tuple(vocabulary.inverses.items()),
-            calibration.seen_threshold,
+            0.0 if observation.given else calibration.seen_threshold,
             calibration.relation_threshold,
         )
+        self._tells_directions = set(DIRECTIONS) <= set(self._predicates)
         measurable = () if observation.boxes is None else DIRECTIONS
         self.lexicon = _lexicon(vocabulary.labels, (*self._predicates, *measurable))
 
@@ -116,14 +125,44 @@ class Lookup:
         if not (asked := predicate.intersection(DIRECTIONS)):
             return []
         measured = self.measure(found.subjects, found.objects, nested=False)
+        contradicted = self._reversed(found, predicate)
+        measured = [link for link in measured if link.rows not in contradicted]
         exact = [link for link in measured if link.predicate in asked]
-        if set(DIRECTIONS) <= set(self._predicates):
+        if self._tells_directions:
             # This model tells all eight directions apart, and has the last word on the pairs that it relates.
             related = set(map(frozenset, self.observation.pairs.tolist()))
             return [link for link in exact if {link.subject.row, link.object.row} not in related]
         # In everyday speech, what is above and to the left is to the left.
         wider = {name for name in DIRECTIONS for side in asked if side in name} - asked
         return exact + [link for link in measured if link.predicate in wider]
+
+    def rules_out(self, found: Findings, predicate: frozenset[str]) -> bool:
+        """Whether something speaks against a relation that was not found, for each pair in question."""
+        against = self._reversed(found, predicate)
+        if predicate.intersection(DIRECTIONS):
+            links = self.measure(found.subjects, found.objects, nested=False)
+            if self._tells_directions:
+                links += self.find(
+                    _labels(found.subjects), frozenset(DIRECTIONS), _labels(found.objects)
+                ).links
+            against.update(link.rows for link in links)
+        pairs = {(s.row, o.row) for s in found.subjects for o in found.objects if s.row != o.row} - against
+        if (boxes := self.observation.boxes) is None:
+            return not pairs
+        if self.observation.vocabulary.predicates == geometry.VOCABULARY.predicates:
+            return not any(geometry.nested(boxes[s], boxes[o]) for s, o in pairs)
+        reaches = {meaning(name): reach for name, reach in _REACH.items()}
+        reach = max(reaches.get(meaning(name), np.inf) for name in predicate)
+        return all(geometry.gap(boxes[s], boxes[o]) > reach for s, o in pairs)
+
+    def _reversed(self, found: Findings, predicate: frozenset[str]) -> set[tuple[int, int]]:
+        """The (subject, object) rows between which a one-way relation holds the other way."""
+        links = self.find(_labels(found.objects), predicate & self._one_way, _labels(found.subjects)).links
+        return {(link.object.row, link.subject.row) for link in links}
+
+
+def _labels(things: list[Thing]) -> frozenset[str]:
+    return frozenset(thing.label for thing in things)
 
 
 def _best_first(scores: np.ndarray) -> np.ndarray:
@@ -136,8 +175,8 @@ _lexicon = lru_cache(maxsize=16)(Lexicon)
 @lru_cache(maxsize=16)
 def _head(
     predicates: tuple[str, ...], inverses: tuple[tuple[str, str], ...], seen: float, related: float
-) -> tuple[tuple[str, ...], Callable[..., Any]]:
-    """The head's predicates, and the head compiled for any labels, so that new labels cost no new trace."""
+) -> tuple[tuple[str, ...], frozenset[str], Callable[..., Any]]:
+    """The head's predicates, its one-way ones, and the head compiled once for any labels."""
     head = QuestionHead(Vocabulary((), predicates, dict(inverses)), seen, related, top=1)
     relations = {
         "object_probs": keras.KerasTensor((1, None, None)),
@@ -147,4 +186,4 @@ def _head(
         "predicate_probs": keras.KerasTensor((1, None, len(predicates) + 1)),
     }
     question = [keras.KerasTensor((1, width), "bool") for width in (None, len(head.predicates), None, 3)]
-    return head.predicates, compiled(head.call, [relations, *question])
+    return head.predicates, head.one_way, compiled(head.call, [relations, *question])

@@ -9,6 +9,9 @@ import numpy as np
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 
+LEAST_SCORE = 1e-6
+"""An object that is given is there, even with a score of 0."""
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -20,6 +23,8 @@ class Observation:
     predicate_probs: np.ndarray
     boxes: np.ndarray | None = None
     size: tuple[int, int] | None = None
+    given: bool = False
+    """Whether the objects were given, so that no threshold applies to them."""
 
     @classmethod
     def of_graph(cls, graph: SceneGraph, known: Vocabulary) -> Self:
@@ -29,7 +34,8 @@ class Observation:
             predicates=tuple(dict.fromkeys([*known.predicates, *graph.predicates])),
         )
         object_probs = np.zeros((len(graph.labels), max(1, len(vocabulary.labels))), np.float32)
-        object_probs[np.arange(len(graph.labels)), vocabulary.label_ids(graph.labels)] = graph.object_scores
+        scores = np.maximum(graph.object_scores, LEAST_SCORE)
+        object_probs[np.arange(len(graph.labels)), vocabulary.label_ids(graph.labels)] = scores
         # A pair with several relations becomes one row, and pairs keep the order in which they first occur.
         rows: dict[tuple[int, int], int] = {}
         places = np.array([rows.setdefault((s, o), len(rows)) for s, o in graph.pairs.tolist()], int)
@@ -39,7 +45,9 @@ class Observation:
         )
         pairs = np.array(list(rows), np.int32).reshape(-1, 2)
         apart = pairs[:, 0] != pairs[:, 1]
-        return cls(vocabulary, object_probs, pairs[apart], predicate_probs[apart], graph.boxes, _size(graph))
+        return cls(
+            vocabulary, object_probs, pairs[apart], predicate_probs[apart], graph.boxes, _size(graph), True
+        )
 
     @classmethod
     def of_outputs(cls, outputs: Mapping[str, np.ndarray], scene: SceneGraph, vocabulary: Vocabulary) -> Self:
@@ -55,11 +63,15 @@ class Observation:
         )
 
     def with_objects_of(self, scene: SceneGraph) -> Self:
-        """With the labels and boxes that the model was given, of which it may not know all."""
+        """With the scene's labels and boxes, of which the model may not know all."""
         given = self.of_graph(
             replace(scene, pairs=scene.pairs[:0], predicates=(), relation_scores=np.empty(0)), self.vocabulary
         )
         return replace(given, pairs=self.pairs, predicate_probs=self.predicate_probs)
+
+    def label(self, row: int) -> str:
+        """The object's likeliest label."""
+        return self.vocabulary.labels[self.object_probs[row].argmax()]
 
     def by_class(self) -> Self:
         """With one object per class, for a model whose objects are the classes that it was asked about."""

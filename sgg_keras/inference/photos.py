@@ -19,7 +19,7 @@ def load_photos(head_file: Path = HEAD) -> DetectorSquat:
     assert isinstance(head, Squat)
     folder = os.environ.get(FOLDER_VARIABLE)
     try:
-        # Graphs then show just the objects that answers count as seen.
+        # The head then relates just the objects that count as seen.
         detr = Detr.pretrained(
             Path(folder) if folder else REPOSITORY, score_threshold=head.calibration.seen_threshold
         )

@@ -73,7 +73,8 @@ class Predictor:
 
         Args:
             image: A path, bytes, a PIL image, an array or a `SceneGraph`, whose objects are then used.
-            top: Report this many relations, however unsure. By default, up to 100 that the model believes.
+            top: Report this many relations, however unsure they and their objects are. By default, up to
+                100 that the model believes.
             balance: How far to favour rare predicates; by default as stored in the model.
             mode: `predcls`, `sgcls` or `sgdet`; by default the one that uses all that is given.
             **objects: Your own `boxes` (N×4 pixel corners) and `labels`, and optionally their `scores`,
@@ -184,7 +185,7 @@ class Predictor:
         if model is not None:
             given = "sgdet" if scene.boxes is None else "predcls" if all(scene.labels) else "sgcls"
             mode = mode or (given if given in model.modes else model.modes[0])
-            if mode not in self._modes:
+            if mode not in self._modes or self._modes[mode].calibration != model.calibration:
                 self._modes[mode] = model.in_mode(mode)
             model = self._modes[mode]
         if model is None or model.takes("boxes"):
@@ -223,7 +224,7 @@ class Predictor:
         self, model: RelationModel, scenes: Sequence[SceneGraph], top: int | None, balance: float | None
     ) -> Sequence[SceneGraph | Failure]:
         try:
-            outputs, threshold = self._run(model, scenes), 0.0 if top else None
+            outputs, threshold = self._run(model, scenes, unsure=bool(top)), 0.0 if top else None
             return model.graphs(scenes, outputs, top=top or TOP, balance=balance, threshold=threshold)
         except InputError as error:
             if len(scenes) == 1:
@@ -231,7 +232,11 @@ class Predictor:
         halves = scenes[: len(scenes) // 2], scenes[len(scenes) // 2 :]
         return [result for half in halves for result in self._graphs(model, half, top, balance)]
 
-    def _run(self, model: RelationModel, scenes: Sequence[SceneGraph]) -> dict[str, Any]:
+    def _run(
+        self, model: RelationModel, scenes: Sequence[SceneGraph], unsure: bool = False
+    ) -> dict[str, Any]:
+        from sgg_keras.layers.detected_objects import seen_only
+
         inputs = model.inputs_for(with_sizes(scenes) if model.takes("boxes") else scenes)
         if model.takes("labels") and not self._met_unknown_label:
             unknown = {label for scene in scenes for label in scene.labels} - set(self.vocabulary.labels)
@@ -245,7 +250,10 @@ class Predictor:
             every_pair = np.argwhere(~np.eye(len(self.vocabulary.labels), dtype=bool))
             inputs["question"] = every_pair[None].astype(np.int32)
         with native_precision():
-            return model.run(inputs)
+            outputs = model.run(inputs)
+        if unsure or model.takes("boxes") or model.takes("question"):
+            return outputs
+        return seen_only(outputs, model.calibration.seen_threshold)
 
     def _answer(self, scene: SceneGraph, text: str) -> Answer:
         from sgg_keras.inference.answering import answer
@@ -274,11 +282,15 @@ class Predictor:
             return Observation.of_graph(scene, self.vocabulary)
         if (model := self._model_for(scene, None)) is None:
             return Observation.of_graph(geometry.measured_graph(scene), self.vocabulary)
-        outputs = to_numpy(model.with_balance(self._run(model, [scene])))
-        observation = Observation.of_outputs(outputs, scene, self.vocabulary)
+        outputs = self._run(model, [scene])
+        observation = Observation.of_outputs(to_numpy(model.with_balance(outputs)), scene, self.vocabulary)
         if model.takes("question"):
             return observation.by_class()
-        return observation.with_objects_of(scene) if model.takes("labels") else observation
+        if not model.takes("boxes"):
+            return observation
+        return observation.with_objects_of(
+            scene if model.takes("labels") else model.graphs([scene], outputs)[0]
+        )
 
 
 def _by_size(entries: list[tuple[int, SceneGraph]]) -> Iterator[list[tuple[int, SceneGraph]]]:

@@ -7,10 +7,13 @@ import numpy as np
 import tensorflow as tf
 
 from sgg_keras.graphs.answer import STATUSES
+from sgg_keras.graphs.lexicon import Lexicon, split_words
 from sgg_keras.graphs.vocabulary import UNKNOWN
 from sgg_keras.inference import request_checks
+from sgg_keras.inference.observation import LEAST_SCORE
 from sgg_keras.inference.predictor import TOP
 from sgg_keras.inference.served_pictures import prepare, prepare_batch
+from sgg_keras.layers.detected_objects import seen_only
 from sgg_keras.layers.question_head import QuestionHead
 from sgg_keras.layers.triplet_ranking import TripletRanking
 from sgg_keras.models.relation_model import RelationModel
@@ -30,7 +33,8 @@ class Signatures:
     def __init__(self, model: RelationModel) -> None:
         self.model, calibration = model, model.calibration
         self.ranking = TripletRanking(TOP, threshold=calibration.relation_threshold)
-        self.head = QuestionHead(model.vocabulary, calibration.seen_threshold, calibration.relation_threshold)
+        seen = 0.0 if model.takes("boxes") else calibration.seen_threshold
+        self.head = QuestionHead(model.vocabulary, seen, calibration.relation_threshold)
         scene = _scene_inputs(model)
         self._relate = tf.function(self._relations, autograph=False)
         ask = _traced(self._ask, scene | {name: ([None], tf.string) for name in QUESTION})
@@ -85,11 +89,15 @@ class Signatures:
         if "names" in relations:
             # A label that the model does not know takes the column of the first object that has it.
             columns = tf.argmax(relations["names"][..., None] == labels[:, None], axis=2)
-            probs = tf.one_hot(columns, tf.shape(labels)[1]) * relations["object_scores"][..., None]
-            relations = relations | {"object_probs": probs}
-        found = head.call(
-            relations, subject == labels, predicate == head.predicates, target == labels, blanks
-        )
+            scores = tf.maximum(relations["object_scores"], LEAST_SCORE)[..., None]
+            relations = relations | {"object_probs": tf.one_hot(columns, tf.shape(labels)[1]) * scores}
+        # A predicate stands for its synonyms too, or `under` would not agree with `above`.
+        lexicon = Lexicon((), head.predicates)
+        synonyms = [
+            np.isin(head.predicates, [*lexicon.predicates(split_words(name))]) for name in head.predicates
+        ]
+        meant = tf.reduce_any((predicate == head.predicates)[..., None] & np.array(synonyms), axis=1)
+        found = head.call(relations, subject == labels, meant, target == labels, blanks)
         answers = tf.gather(names, tf.maximum(found["answers"], 0), batch_dims=1)
         return {
             "answers": _masked(answers, found["answers"] >= 0),
@@ -149,6 +157,17 @@ class Signatures:
             every_pair = np.argwhere(~np.eye(len(model.vocabulary.labels), dtype=bool)).astype(np.int32)
             inputs = inputs | {"question": tf.tile(every_pair[None], [tf.shape(inputs["image"])[0], 1, 1])}
         outputs = model.with_balance(model({name: inputs[name] for name in model.input}, training=False))
+        if model.takes("question"):
+            # One object for each class, so that a pair and its reverse are about the same two.
+            classes = tf.argmax(outputs["object_probs"], axis=2, output_type=tf.int32)
+            best = tf.reduce_max(outputs["object_probs"], axis=1)
+            outputs |= {
+                "object_probs": tf.linalg.diag(best),
+                "object_mask": best > 0,
+                "pairs": tf.gather(classes, outputs["pairs"], batch_dims=1),
+            }
+        elif not model.takes("boxes"):
+            outputs = seen_only(outputs, model.calibration.seen_threshold)
         return {name: outputs[name] for name in _RELATION_OUTPUT if name in outputs}
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from keras import ops
 
 from sgg_keras.graphs.answer import STATUSES
+from sgg_keras.graphs.inverses import inverses, is_one_way
+from sgg_keras.graphs.lexicon import meaning
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.indexing import gather
 
@@ -20,8 +22,9 @@ _TINY = 1e-6
 class QuestionHead(keras.layers.Layer):
     """Ranks candidates for the blank in (subject, predicate, object). It has no weights.
 
-    Every pair is also read backwards through the vocabulary's inverses. That makes E = 2P edges over
-    R′ `predicates`: the vocabulary's own, then those that it names only as inverses.
+    Every pair is also read backwards through the inverses. That makes E = 2P edges over R′ `predicates`:
+    the vocabulary's own, then those that are only inverses. Of two claims that exclude each other, such as
+    `behind` both ways, only the likelier is kept.
 
     Call arguments:
         relations: the relation output.
@@ -50,19 +53,26 @@ class QuestionHead(keras.layers.Layer):
         )
         self.seen_threshold, self.relation_threshold = seen_threshold, relation_threshold
         own = self.vocabulary.predicates
-        inverses = {inverse: name for name, inverse in self.vocabulary.inverses.items()} | dict(
-            self.vocabulary.inverses
-        )
-        self.predicates = tuple(dict.fromkeys([*own, *(inverses[name] for name in own if name in inverses)]))
+        inverse = inverses(self.vocabulary)
+        self.predicates = tuple(dict.fromkeys([*own, *(inverse[name] for name in own if name in inverse)]))
+        back = {other: name for name, other in inverse.items()} | inverse
+        self.one_way = frozenset(name for name in self.predicates if is_one_way(name, back.get(name)))
         self.names = (*self.predicates, *self.vocabulary.labels)
         self.top = min(top, len(self.names))
         # R×2R′: what each predicate says of the pair, and of the pair reversed.
         self._readings = np.array(
             [
-                [other == said for said in (name, inverses.get(name)) for other in self.predicates]
+                [other == said for said in (name, inverse.get(name)) for other in self.predicates]
                 for name in own
             ],
             np.float32,
+        )
+        # R×R: the predicates that say the same as each one-way predicate, and those that say its inverse.
+        meanings = np.array([meaning(name) for name in own])
+        opposites = np.array([meaning(inverse.get(name, "")) for name in own])
+        one_way = np.array([name in self.one_way for name in own])
+        self._same, self._opposite = (
+            ((meanings[:, None] == keys) & one_way).astype(np.float32) for keys in (meanings, opposites)
         )
         self.built = True
 
@@ -74,9 +84,8 @@ class QuestionHead(keras.layers.Layer):
         object_scores = self._seen(object_probs, objects, blanks[:, 2])
 
         pairs = ops.cast(relations["pairs"], "int32")
-        pair_mask = ops.cast(relations["pair_mask"], "float32")[..., None]
         edges = ops.concatenate([pairs, ops.flip(pairs, axis=2)], axis=1)
-        readings = ops.matmul(relations["predicate_probs"][..., 1:] * pair_mask, self._readings)
+        readings = ops.matmul(self._uncontradicted(relations, pairs), self._readings)
         probs = ops.concatenate(ops.split(readings, 2, axis=2), axis=1)  # B×E×R′
         likeliest = _best(relations["predicate_probs"][..., 1:], axis=2)
         needed = ops.maximum(RIVAL_SHARE * ops.tile(likeliest, (1, 2)), max(self.relation_threshold, _TINY))
@@ -89,7 +98,8 @@ class QuestionHead(keras.layers.Layer):
 
         by_predicate = ops.where(probs >= needed[..., None], probs * ends[..., None], 0.0)
         blank_end = ops.where(blanks[:, :1], edges[..., 0], edges[..., 1])
-        blank_labels = gather(ops.argmax(object_probs, axis=2), blank_end)
+        labels = ops.argmax(object_probs, axis=2)
+        blank_labels = gather(labels, blank_end)
         columns = ops.arange(ops.shape(object_probs)[2], dtype="int32")
         by_label = ops.where(ops.equal(blank_labels[..., None], columns), edge_scores[..., None], 0.0)
         wants_predicate = ops.logical_and(blanks[:, 1:2], ops.logical_not(blanks[:, :1]))
@@ -100,7 +110,14 @@ class QuestionHead(keras.layers.Layer):
         scores, answers = ops.top_k(ops.concatenate(candidates, axis=1), self.top)
 
         named = ops.stack([ops.any(part, axis=1) for part in (subjects, predicates, objects)], axis=1)
-        found = ops.where(scores[:, 0] > 0, STATUSES.index("answered"), STATUSES.index("not_seen"))
+        # An answer is only a guess if it needs an object to be something other than its likeliest label.
+        plain = [
+            ops.logical_or(gather(words, gather(labels, edges[..., end])), blanks[:, 2 * end, None])
+            for end, words in enumerate((subjects, objects))
+        ]
+        sure = _best(ops.where(ops.logical_and(*plain), edge_scores, 0.0)) > 0
+        found = ops.where(sure, STATUSES.index("answered"), STATUSES.index("unsure"))
+        found = ops.where(scores[:, 0] > 0, found, STATUSES.index("not_seen"))
         return {
             "answers": ops.where(scores > 0, answers, -1),
             "scores": scores,
@@ -113,6 +130,22 @@ class QuestionHead(keras.layers.Layer):
             "subject_scores": subject_scores,
             "object_scores": object_scores,
         }
+
+    def _uncontradicted(self, relations: Mapping[str, Any], pairs: Any) -> Any:
+        """B×P×R: the predicates' probabilities, but 0 where the contrary is likelier in either order."""
+        probs = relations["predicate_probs"][..., 1:] * ops.cast(relations["pair_mask"], "float32")[..., None]
+        batch, count = ops.shape(relations["object_mask"])
+        # A B×N×N table of each pair's row, counted from 1, finds the row of the pair reversed.
+        starts = ops.arange(batch, dtype="int32")[:, None] * count * count
+        cells, mirrored = (starts + pairs[..., end] * count + pairs[..., 1 - end] for end in (0, 1))
+        rows = ops.cumsum(ops.ones_like(cells), axis=1) * ops.cast(relations["pair_mask"], "int32")
+        table = ops.segment_max(ops.reshape(rows, (-1,)), ops.reshape(cells, (-1,)), batch * count * count)
+        reverse = gather(ops.pad(probs, [(0, 0), (1, 0), (0, 0)]), ops.maximum(ops.take(table, mirrored), 0))
+        support, contrary = (
+            ops.maximum(ops.matmul(one, self._same), ops.matmul(other, self._opposite))
+            for one, other in ((probs, reverse), (reverse, probs))
+        )
+        return ops.where(support >= contrary, probs, 0.0)
 
     def _seen(self, object_probs: Any, labels: Any, blank: Any) -> Any:
         likeliest = _best(object_probs, axis=2)

@@ -12,7 +12,7 @@ from sgg_keras.detectors.detector import Detector
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.layers.detected_objects import DetectedObjects
 from sgg_keras.models.object_model import object_inputs
-from sgg_keras.models.relation_model import RelationModel
+from sgg_keras.models.relation_model import Calibration, RelationModel
 from sgg_keras.models.squat import Squat
 
 # What each mode is given besides the picture.
@@ -50,8 +50,24 @@ class DetectorSquat(RelationModel):
         super().__init__(pixels | given, outputs, head.vocabulary, "detector_squat")
         self.detector, self.head = detector, head
         self.picture_format: PictureFormat = picture
-        self.predicate_counts, self.calibration = head.predicate_counts, head.calibration
+        self.predicate_counts, self._calibration = head.predicate_counts, head.calibration
         self.modes = (mode, *(other for other in GIVEN if other != mode))
+
+    @property
+    def calibration(self) -> Calibration:
+        return self._calibration
+
+    @calibration.setter
+    def calibration(self, new: Calibration) -> None:
+        """A detector that cuts at the seen threshold, as that of `photos` does, goes on doing so."""
+        detector: Any = getattr(self, "detector", None)
+        cut = getattr(detector, "score_threshold", None)
+        if cut is not None and cut == self._calibration.seen_threshold != new.seen_threshold:
+            detector.score_threshold = new.seen_threshold
+            # The old threshold is a constant in every trace.
+            self._compiled.functions.clear()
+            self.predict_function = self.test_function = self.train_function = None
+        self._calibration = new
 
     def in_mode(self, mode: str) -> RelationModel:
         if super().in_mode(mode).modes[0] == mode:

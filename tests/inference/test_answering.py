@@ -15,9 +15,8 @@ KITCHEN = graph(
         ("person", [220, 0, 299, 199]),
         ("cup", [210, 20, 230, 40], 0.8),
         ("cell phone", [120, 0, 140, 20]),
-        ("dog", [0, 0, 9, 9], 0.1),
     ],
-    [(0, "on", 1, 0.5), (2, "hold", 3, 0.75), (5, "on", 1)],
+    [(0, "on", 1, 0.5), (2, "hold", 3, 0.75)],
     width=300,
     height=200,
 )
@@ -106,8 +105,8 @@ def test_answers(ask, scene, question, value, text):
             "unknown_word",
             "I have no word for 'juggling', so I cannot tell.",
         ),
-        (KITCHEN, "Where is the dog?", "not_seen", "I do not see a dog."),
-        (KITCHEN, "Is the dog on the table?", "not_seen", "I do not see a dog."),
+        (CANVAS, "Where is the cup?", "not_seen", "I do not see a cup."),
+        (CANVAS, "Is the cup on the bag?", "not_seen", "I do not see a cup."),
         (KITCHEN, "What is on the phone?", "not_seen", "I see nothing on the cell phone."),
         (
             KITCHEN,

@@ -10,6 +10,7 @@ from sgg_keras.graphs.directions import DIRECTIONS, INVERSES
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.models.canvas_cnns import DescribingCnn, QuestionCnn
 from sgg_keras.models.canvas_trunk import CanvasSettings
+from sgg_keras.models.relation_model import Calibration
 from sgg_keras.models.squat import Squat
 from sgg_keras.models.squat_settings import SquatSettings
 from tests.support.datasets import graph
@@ -28,4 +29,6 @@ def small_cnn(head="describe", paper=False):
     keras.utils.set_random_seed(0)
     settings = CanvasSettings(head=head, blocks=[{"filters": 2, "stride": 4}], dense=(8,), paper=paper)
     kind = DescribingCnn if head == "describe" else QuestionCnn
-    return kind(settings, Vocabulary(LABELS, DIRECTIONS, INVERSES), 56, 3)
+    model = kind(settings, Vocabulary(LABELS, DIRECTIONS, INVERSES), 56, 3)
+    model.calibration = Calibration(seen_threshold=0.0)
+    return model
