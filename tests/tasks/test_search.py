@@ -116,3 +116,14 @@ def test_tune_is_a_function_even_after_its_module_is_imported(tmp_path, minutes)
     importlib.import_module("sgg_keras.tune")
     with pytest.raises(sgg.InputError, match="above 0"):
         sgg.tune(task_file(tmp_path), minutes=minutes)
+
+
+@pytest.mark.parametrize("name", ["outcome.json", "trials.json"])
+@pytest.mark.parametrize("content", ["", "{}", "[1]"])
+def test_a_damaged_file_of_a_search_is_named(cli, tmp_path, monkeypatch, name, content):
+    command = ("tune", task_file(tmp_path), "--out", tmp_path / "run")
+    monkeypatch.setattr("sgg_keras.tasks.search_workers.lead", lambda *_: None)
+    assert "All 0 trials failed" in cli(*command).err
+    (tmp_path / "run" / "search").mkdir(exist_ok=True)
+    (tmp_path / "run" / "search" / name).write_text(content)
+    assert f"{name} is damaged" in cli(*command).err
