@@ -9,6 +9,7 @@ from typing import Any
 from sgg_keras.data.formats import Dataset, with_sizes
 from sgg_keras.data.formats.dataset import identity
 from sgg_keras.data.formats.parsing import is_file
+from sgg_keras.data.marks import telling_marks
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import outside
 from sgg_keras.graphs.pictures import picture_size
@@ -40,7 +41,10 @@ FINDINGS = {
 def summarise(dataset: Dataset) -> dict[str, Any]:
     """Ready for JSON. For each split: counts, names by frequency, and findings with an example each."""
     splits: dict[str, Any] = {}
-    earlier: set[str | int] = set()
+    earlier: set[object] = set()
+    # Copies are known as training knows them.
+    every = list(dataset.graphs())
+    marks = {id(g): {identity(g), *telling} for g, telling in zip(every, telling_marks(every), strict=True)}
     for name in dataset.split_names:
         graphs = dataset.split(name)
         counts = {
@@ -49,7 +53,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         }
         findings: dict[str, dict[str, Any]] = {}
         for finding, count, example in (
-            *_of_images(graphs, earlier),
+            *_of_images(graphs, marks, earlier),
             *_of_names(counts, splits.get("train")),
         ):
             findings.setdefault(finding, {"count": 0, "example": example})["count"] += count
@@ -85,10 +89,10 @@ def draw_samples(dataset: Dataset, folder: Path, overwrite: bool = False) -> lis
 
 
 def _of_images(
-    graphs: Sequence[SceneGraph], earlier: set[str | int]
+    graphs: Sequence[SceneGraph], marks: dict[int, set[Any]], earlier: set[object]
 ) -> Iterator[tuple[str, int, str | None]]:
     """Also adds these images to `earlier`."""
-    listed: set[str | int] = set()
+    listed: set[object] = set()
     for graph in graphs:
         key, rows, fault = identity(graph), graph.rows(), _picture_fault(graph)
         distinct = set(rows)
@@ -100,7 +104,7 @@ def _of_images(
             and (graph.nominal_size or not graph.width),
             "images_without_boxes": graph.boxes is None,
             "images_listed_twice": key in listed,
-            "images_in_an_earlier_split": key in earlier,
+            "images_in_an_earlier_split": not earlier.isdisjoint(marks[id(graph)]),
             "missing_feature_files": graph.features
             and not is_file((graph.folder or Path()) / graph.features),
             "boxes_outside_the_picture": len(outside(graph, slack=0)),
@@ -110,7 +114,7 @@ def _of_images(
         }
         if fault:
             found[fault] = True
-        listed.add(key)
+        listed |= marks[id(graph)]
         yield from ((finding, int(count), graph.image) for finding, count in found.items() if count)
     earlier |= listed
 

@@ -53,6 +53,7 @@ def turned(boxes: np.ndarray, orientation: int, size: tuple[int, int]) -> np.nda
     """Boxes on a photo's stored pixels, moved by its EXIF orientation to the upright picture of `size`."""
     corners = boxes.reshape(-1, 2, 2)[..., :: -1 if orientation in (5, 6, 7, 8) else 1]
     flipped = [orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)]
+    # Labelling tools give edges, up to the width itself, so the mirror is at the size and not one short.
     return np.sort(np.where(flipped, np.subtract(size, corners), corners), axis=1).reshape(-1, 4)
 
 

@@ -158,6 +158,17 @@ def test_inspect_counts_and_finds_faults(cli, tmp_path):
     assert "Table, table" in cli("inspect", tmp_path).out
 
 
+def test_inspect_knows_a_renamed_copy_in_a_later_split(cli, tmp_path):
+    lines = [
+        {"image": f"{n}.jpg", "objects": [{"label": "cup", "box": [n, 0, 50, y]} for y in (20, 40)]}
+        for n in range(20)
+    ]
+    write_lines(tmp_path / "train.jsonl", lines)
+    write_lines(tmp_path / "test.jsonl", [lines[3] | {"image": "copy.jpg"}])
+    findings = json.loads(cli("inspect", tmp_path, "--json").out)["splits"]["test"]["findings"]
+    assert findings["images_in_an_earlier_split"] == {"count": 1, "example": "copy.jpg"}
+
+
 def test_inspect_names_damaged_and_turned_pictures_and_draws_the_rest(cli, tmp_path):
     (tmp_path / "a.jpg").write_text("damaged")
     Image.new("RGB", (100, 200)).save(tmp_path / "b.jpg")

@@ -8,7 +8,7 @@ from typing import Protocol, cast, get_args
 from sgg_keras.data.formats.dataset import Dataset
 from sgg_keras.data.formats.json_lines import read_graphs, write_graphs
 from sgg_keras.data.formats.orientation import BoxFrame, upright
-from sgg_keras.data.formats.parsing import visible
+from sgg_keras.data.formats.parsing import read_json, visible
 from sgg_keras.data.formats.sizes import with_sizes
 from sgg_keras.errors import InputError
 
@@ -55,6 +55,8 @@ def read_dataset(path: str | Path, box_frame: str | None = None) -> Dataset:
         if dataset := reader.open_dataset(path):
             dataset.adjust = partial(upright, defined=getattr(reader, "BOX_FRAME", "upright"), told=told)
             return dataset
+    if path.suffix.lower() == ".json" and path.is_file():
+        read_json(path, object)  # Broken syntax is the likelier cause.
     looked_for = "".join(f"\n  {reader.FORMAT}: {reader.LOOKS_FOR}" for reader in readers)
     found = [file.name for file in visible(path, "*.jsonl")]
     hint = f"\nTo use one of its files, name it: {', '.join(found[:6])}" if found else ""

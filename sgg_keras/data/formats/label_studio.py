@@ -38,7 +38,6 @@ LOOKS_FOR = "its JSON export: a list of tasks with `data` and `annotations`"
 # It measures the picture as the browser shows it.
 BOX_FRAME = "upright"
 _SHAPES = ("rectangle", "polygon", "ellipse")
-_UNBOXED = ("keypoint", "brush", "bitmask", "vector")
 _UNNAMED_RELATIONS = "relations without a label"
 _PICTURE = re.compile(r"\.(jpe?g|png|webp|bmp|gif|tiff?|avif|hei[cf])($|\?)", re.IGNORECASE)
 _Id = str | int
@@ -55,6 +54,10 @@ class _Annotation(msgspec.Struct):
     was_cancelled: bool = False
     ground_truth: bool = False
     updated_at: str | None = None
+
+
+class _Result(msgspec.Struct):
+    type: Name
 
 
 class _Relation(msgspec.Struct):
@@ -102,7 +105,7 @@ class _Region(msgspec.Struct):
 
 def open_dataset(path: Path) -> Dataset | None:
     candidates = visible(path, "*.json", "annotations/*.json") if path.is_dir() else [path]
-    if not (files := [file for file in candidates if _is_export(file)]):
+    if not (files := [file for file in candidates if _is_export(file, file == path)]):
         return None
     note_unread(path, files, *DATA_FILES)
     return Dataset(
@@ -110,17 +113,13 @@ def open_dataset(path: Path) -> Dataset | None:
     )
 
 
-def _is_export(file: Path) -> bool:
+def _is_export(file: Path, named: bool) -> bool:
     text = read_text(file) if file.suffix.lower() == ".json" else ""
-    if not re.match(r"\s*\[", text):
-        return False
-    if '"data"' in text and '"annotations"' in text:
-        return True
-    if '"annotation_id"' in text and '"original_width"' in text:
+    if named and '"annotation_id"' in text and '"original_width"' in text and '"annotations"' not in text:
         raise InputError(
             f"{file} is Label Studio's JSON-MIN, which has no relations. Export as JSON instead."
         )
-    return False
+    return bool(re.match(r"\s*\[", text)) and '"data"' in text and '"annotations"' in text
 
 
 def _read(file: Path) -> list[SceneGraph]:
@@ -163,18 +162,19 @@ def _read(file: Path) -> list[SceneGraph]:
 def _graph(task: _Task, results: list[dict[str, Any]], omitted: list[str]) -> SceneGraph:
     regions: dict[str, _Region] = {}
     labels: defaultdict[str, list[str]] = defaultdict(list)
-    relations, known, tag = [], set(), "image"
+    relations, known, drawn, tag = [], set(), set(), "image"
     for number, result in enumerate(results):
         # The parts of one region, such as its shape, its label and a choice, share an id.
-        kind, key = str(result.get("type")).lower(), str(result.get("id", f"#{number}"))
+        key = str(result.get("id", f"#{number}"))
         known.add(key)
         try:
+            kind = convert(result, _Result).type.lower()
             if kind == "relation":
                 relations.append(convert(result, _Relation))
             elif kind.removesuffix("labels") in _SHAPES:
                 regions[key], tag = convert(result, _Region), str(result.get("to_name"))
-            elif kind.removesuffix("labels") in _UNBOXED:
-                omitted.append("regions that are no rectangle, polygon or ellipse")
+            elif "original_width" in result:
+                drawn.add(key)
             if kind.endswith("labels"):
                 value = convert(result.get("value"), dict[str, Any])
                 labels[key] += map(tidy, convert(value.get(kind) or [], list[Name]))
@@ -184,6 +184,7 @@ def _graph(task: _Task, results: list[dict[str, Any]], omitted: list[str]) -> Sc
     sizes = {(region.original_width, region.original_height) for region in regions.values()}
     if len(sizes) > 1 or any(region.item_index for region in regions.values()):
         raise InputError("its regions are on several pictures. Give each picture a task of its own.")
+    omitted += ["regions that are no rectangle, polygon or ellipse"] * len(drawn - regions.keys())
     omitted += ["regions without a label" for key in regions if not labels[key]]
     positions = {key: at for at, key in enumerate(key for key in regions if labels[key])}
     if doubled := [key for key in positions if len(set(labels[key])) > 1]:

@@ -17,8 +17,6 @@ FORMAT = "RelTR"
 LOOKS_FOR = "rel.json beside train.json, val.json and test.json in COCO's format"
 BOX_FRAME = None
 _RELATIONS = "rel.json"
-# For each image id: subject and object as positions among that image's annotations, then the predicate.
-_Triplets = dict[str, list[tuple[int, int, int]]]
 
 
 class _Names(msgspec.Struct):
@@ -53,6 +51,14 @@ def open_dataset(path: Path) -> Dataset | None:
     return Dataset(path, FORMAT, loaders, coco.declared(files)[0], coco.names_of(predicates))
 
 
+def _rows(image: str, listed: Any) -> list[tuple[int, int, int]]:
+    """Subject and object as positions among the image's annotations, then the predicate."""
+    try:
+        return convert(listed, list[tuple[int, int, int]])
+    except InputError as error:
+        raise InputError(f"image {image}: {error}") from None
+
+
 def _read(file: Path, listed: Any, predicates: list[coco.Category], place: str) -> list[SceneGraph]:
     content = coco.read_file(file)
     if content.rel_annotations:
@@ -71,11 +77,11 @@ def _read(file: Path, listed: Any, predicates: list[coco.Category], place: str) 
     content.rel_categories, content.rel_annotations = list(predicates), []
     known = {entry.id for entry in predicates}
     try:
-        triplets = convert(listed, _Triplets)
+        triplets = convert(listed, dict[str, Any])
         for key, rows in triplets.items():
             if key not in images:
                 raise InputError(f"{key!r} is not the id of an image in {file.name}.")
-            for s, o, predicate in rows:
+            for s, o, predicate in _rows(key, rows):
                 if not (0 <= min(s, o) <= max(s, o) < len(members[key]) and predicate in known):
                     raise InputError(
                         f"image {key}: {[s, o, predicate]} should be two positions among its "

@@ -94,6 +94,7 @@ def test_what_has_no_label_or_box_is_left_out_with_a_note(tmp_path, notes):
     ("entry", "message"),
     [
         (task(CUP, TABLE, ON | {"labels": []}), "no relation has a label"),
+        (task(CUP | {"type": None}), r"result\[0\]: type"),
         (task(CUP, ON), "task 7: a relation names the region 't'"),
         (task(CUP, TABLE, ON | {"direction": "up"}), r"task 7: result\[2\]: direction"),
         (task(CUP, TABLE | {"item_index": 1}), "several pictures"),

@@ -142,6 +142,12 @@ def test_an_unknown_format_is_refused_naming_what_was_looked_for(tmp_path):
         read_dataset(tmp_path)
 
 
+def test_a_named_json_file_that_is_broken_is_refused_as_such(tmp_path):
+    (tmp_path / "export.json").write_text("// exported today\n[]")
+    with pytest.raises(InputError, match="not valid JSON at line 1"):
+        read_dataset(tmp_path / "export.json")
+
+
 def test_vrd_finds_its_pictures_and_the_one_that_is_a_gif(tmp_path):
     write_vrd(tmp_path / "json_dataset")
     add_pictures(tmp_path / "sg_dataset/sg_train_images", ("a.jpg", "b.gif"))

@@ -39,6 +39,7 @@ def test_crowds_have_no_position(tmp_path):
         ({"train": {90: [[0, -1, 0]]}}, "should be two positions"),
         ({"train": {90: [[0, 1, 2]]}}, "one of the 2 `rel_categories`"),
         ({"train": {5: []}}, "'5' is not the id of an image"),
+        ({"train": {90: [[0, 1, "on"]]}}, r"image 90: \[0\]\[2\]"),
         ({"test": {}}, "no relations for train.json"),
     ],
 )
