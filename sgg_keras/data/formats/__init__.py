@@ -53,7 +53,7 @@ def read_dataset(path: str | Path, box_frame: str | None = None) -> Dataset:
     readers = [cast(Reader, import_module(f"{__name__}.{name}")) for name in _MODULES]
     for reader in readers:
         if dataset := reader.open_dataset(path):
-            dataset.adjust = partial(upright, defined=getattr(reader, "BOX_FRAME", "upright"), told=told)
+            dataset.adjust = partial(upright, defined=reader.BOX_FRAME, told=told)
             return dataset
     if path.suffix.lower() == ".json" and path.is_file():
         read_json(path, object)  # Broken syntax is the likelier cause.
