@@ -12,7 +12,7 @@ from sgg_keras.errors import InputError
 from sgg_keras.evaluation.matching import Triplet
 from sgg_keras.evaluation.scale import mention_other_scale
 from sgg_keras.evaluation.scorer import DEFAULT_KS, Scorer, seen_triplets
-from sgg_keras.evaluation.spelling import Names, Spelling
+from sgg_keras.evaluation.spelling import Names, Spelling, listing
 from sgg_keras.graphs.boxes import check_fit
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -47,7 +47,7 @@ def score_predictions(
         names = tuple(listed[name] for name in predicates)
     # Other toolkits' lists begin with this name, which would lower mean recall.
     names = tuple(name for name in names if name != "__background__")
-    triplets = None if seen is None else _seen(seen, Spelling(labels, known))
+    triplets = None if seen is None else _seen(seen, Spelling(labels, known), truths)
     scorer = Scorer(names, ks, triplets, drop_duplicates=drop_duplicates)
     spelling = Spelling(labels, [*known, *names])
     index = TruthIndex(truths, dataset.path)
@@ -106,10 +106,13 @@ def score_predictions(
     return result
 
 
-def _seen(path: str | Path, spelling: Spelling) -> set[Triplet]:
-    triplets = seen_triplets(map(spelling, read_dataset(path).training_split()))
-    spelling.mention_unknown(path)
-    return triplets
+def _seen(path: str | Path, spelling: Spelling, truths: Sequence[SceneGraph]) -> set[Triplet]:
+    seen, true = seen_triplets(map(spelling, read_dataset(path).training_split())), seen_triplets(truths)
+    names = set().union(*seen)
+    if lacking := set().union(*true) - names:
+        message = "No relation in %s has these names, so their triplets count as unseen: %s"
+        logger.warning(message, path, listing(lacking, names))
+    return seen
 
 
 def _objects_only(prediction: SceneGraph, truth: SceneGraph) -> SceneGraph:

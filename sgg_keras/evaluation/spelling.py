@@ -2,13 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 
-from sgg_keras.errors import suggestion
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 logger = logging.getLogger(__name__)
+
+_LISTED = 10
 
 
 def _folded(name: str) -> str:
@@ -55,9 +57,15 @@ class Spelling:
     def mention_unknown(self, source: object) -> None:
         """Warns of the names met so far, in `source`, that the truth has in no spelling."""
         for kind, names in (("labels", self.labels), ("predicates", self.predicates)):
-            if unknown := sorted(names.unknown):
-                logger.warning(
-                    "%s has %s that the truth lacks, so they match nothing (%d): %s. For %r: %s",
-                    *(source, kind, len(unknown), ", ".join(map(repr, unknown[:10])), unknown[0]),
-                    suggestion(unknown[0], names.known),
-                )
+            if names.unknown:
+                message = "%s has %s that the truth lacks, so they match nothing: %s"
+                logger.warning(message, source, kind, listing(names.unknown, names.known))
+
+
+def listing(names: Iterable[str], others: Collection[str]) -> str:
+    """The first few names, each with one of `others` that looks much like it."""
+    ordered, parts = sorted(names), []
+    for name in ordered[:_LISTED]:
+        near = get_close_matches(name, others, n=1, cutoff=0.8)
+        parts.append(f"{name!r} ({near[0]!r}?)" if near else repr(name))
+    return ", ".join(parts) + (f" and {len(ordered) - _LISTED} more." if len(ordered) > _LISTED else ".")

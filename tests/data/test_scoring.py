@@ -80,13 +80,13 @@ def test_case_underscores_and_spaces_change_no_figure(score, names, caplog):
 def test_names_that_the_truth_tells_apart_stay_apart(score, caplog):
     truths = [rider("Man"), rider("man"), rider("man")]
     assert score(truths, [rider("man"), rider("man"), rider("MAN")])["R@20"] == pytest.approx(1 / 3)
-    assert "labels that the truth lacks, so they match nothing (1): 'MAN'" in caplog.text
+    assert "labels that the truth lacks, so they match nothing: 'MAN'" in caplog.text
 
 
 def test_other_names_are_reported(score, caplog):
     score([rider()], [rider(predicate="next-to")], [rider("person")])
-    assert "predictions.jsonl has predicates" in caplog.text and "Did you mean 'next to'?" in caplog.text
-    assert "seen.jsonl has labels" in caplog.text and "'person'" in caplog.text
+    assert "predictions.jsonl has predicates" in caplog.text and "'next-to' ('next to'?)" in caplog.text
+    assert "seen.jsonl has these names, so their triplets count as unseen: 'man'." in caplog.text
 
 
 @pytest.mark.parametrize("size", [{}, {"width": 640, "height": 480}])
