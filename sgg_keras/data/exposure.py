@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
 
-from sgg_keras.data.marks import MARK_BYTES, marks_of, telling_marks
+from sgg_keras.data.marks import MARK_BYTES, lasting_marks, possible_marks
 from sgg_keras.data.splits import SPLITS
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -20,7 +20,7 @@ class Exposure:
 
     @classmethod
     def of(cls, parts: Mapping[str, Sequence[SceneGraph]]) -> Self:
-        telling = iter(telling_marks([graph for graphs in parts.values() for graph in graphs]))
+        telling = iter(lasting_marks([graph for graphs in parts.values() for graph in graphs]))
         return cls(
             {name: frozenset().union(*islice(telling, len(graphs))) for name, graphs in parts.items()},
             {name: sum(bool(graph.predicates) for graph in graphs) for name, graphs in parts.items()},
@@ -28,7 +28,7 @@ class Exposure:
 
     def part_of(self, graph: SceneGraph) -> str | None:
         """The first part that had this image, or None if it is new."""
-        marks = marks_of(graph)
+        marks = possible_marks(graph)
         return next((name for name in SPLITS if not self.marks[name].isdisjoint(marks)), None)
 
     def trained_on(self, marks: frozenset[bytes]) -> Self:

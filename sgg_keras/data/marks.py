@@ -27,7 +27,7 @@ class Marks(NamedTuple):
 
 
 def marks_of(graph: SceneGraph) -> Marks:
-    boxes = [] if graph.boxes is None else np.rint(graph.boxes).astype(int).tolist()
+    boxes = _rounded(graph)
     objects = sorted(zip(boxes or [[]] * len(graph.labels), graph.labels, strict=True))
     related = len(boxes) > 1
     return Marks(
@@ -61,6 +61,25 @@ def telling_marks(graphs: Sequence[SceneGraph]) -> list[set[bytes]]:
     return list(map(telling, every))
 
 
+def lasting_marks(graphs: Sequence[SceneGraph]) -> list[set[bytes]]:
+    """The telling marks, and two related pairs of boxes that no other image has.
+
+    By those an image without its picture is still known once objects are added or a box is corrected.
+    """
+    pairs = [frozenset(_pair_marks(graph)) for graph in graphs]
+    counts = Counter(mark for own in pairs for mark in own)
+    unique = (sorted(mark for mark in own if counts[mark] == 1) for own in pairs)
+    return [telling.union(own[:2]) for telling, own in zip(telling_marks(graphs), unique, strict=True)]
+
+
+def possible_marks(graph: SceneGraph) -> set[bytes | None]:
+    """All by which this image may have been recorded."""
+    boxes = _rounded(graph)
+    # Formats disagree on whether a box's far corner is inside it.
+    converted = ([[x1, y1, x2 + step, y2 + step] for x1, y1, x2, y2 in boxes] for step in (-1, 1))
+    return {*marks_of(graph), *_pair_marks(graph), *(_mark(sorted(each)) for each in converted)}
+
+
 def picture_digest(graph: SceneGraph) -> bytes | None:
     """Of the picture's file, if it is there."""
     try:
@@ -70,6 +89,16 @@ def picture_digest(graph: SceneGraph) -> bytes | None:
         return _file_digest(str(path.absolute()), status.st_size, status.st_mtime_ns)
     except OSError:
         return None
+
+
+def _rounded(graph: SceneGraph) -> list[list[int]]:
+    return [] if graph.boxes is None else np.rint(graph.boxes).astype(int).tolist()
+
+
+def _pair_marks(graph: SceneGraph) -> list[bytes]:
+    boxes = _rounded(graph)
+    ends = ((boxes[s], boxes[o]) for s, o in graph.pairs.tolist() if boxes and boxes[s] != boxes[o])
+    return [_mark(("pair", sorted(pair))) for pair in ends]
 
 
 @lru_cache(maxsize=2**18)

@@ -12,6 +12,7 @@ import grpc
 import keras
 from keras_tuner.engine.trial import Trial, TrialStatus
 
+from sgg_keras.data.scene_batches import SceneBatches
 from sgg_keras.errors import InputError
 from sgg_keras.models.backend import freeing_graphs
 from sgg_keras.tasks.checkpoints import restore_checkpoint, write_checkpoint
@@ -97,8 +98,8 @@ def _train(
 
 
 def examples_per_epoch(batches: Any) -> int:
-    """Rounded up to whole batches."""
-    return len(batches) * batches.batch_size
+    """For canvases, rounded up to whole batches."""
+    return batches.size if isinstance(batches, SceneBatches) else len(batches) * batches.batch_size
 
 
 def trial_weights(folder: Path, trial_id: str | int) -> Path:

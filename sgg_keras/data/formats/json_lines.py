@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -36,6 +36,7 @@ from sgg_keras.graphs.scene_graph import SceneGraph
 logger = logging.getLogger(__name__)
 
 FORMAT = "scene-graph file"
+BOX_FRAME = "upright"
 LOOKS_FOR = "a .jsonl file, or a folder with train.jsonl"
 SUFFIXES = (".jsonl", ".ndjson")
 MAX_LINE_LENGTH = 64_000_000
@@ -116,9 +117,14 @@ def open_dataset(path: Path) -> Dataset | None:
         if "train" not in files:
             return None
         note_unread(path, files.values(), "*.[jJ][sS][oO][nN]*", "*.ndjson*", "*.csv")
+        if len(files) == 1 and any(next(_read(files["train"]), (None, None))[:2]):
+            return Dataset(path, FORMAT, _by_line(files["train"]))
         return _folder(path, files)
-    if path.suffix.lower() not in SUFFIXES:
-        return None
+    return Dataset(path, FORMAT, _by_line(path)) if path.suffix.lower() in SUFFIXES else None
+
+
+def _by_line(path: Path) -> dict[str, Callable[[], list[SceneGraph]]]:
+    """The splits that a file's lines name."""
     lines = [(published or own, graph) for published, own, graph in _read(path)]
     if not lines:
         raise InputError(f"{path} is empty. It needs a line of JSON for each image.")
@@ -134,7 +140,7 @@ def open_dataset(path: Path) -> Dataset | None:
         )
     if odd is not None:
         logger.warning("%s: `split` is ignored, since %.60r is not train, validation or test.", path, odd)
-    return Dataset(path, FORMAT, {name: graphs.copy for name, graphs in splits.items()})
+    return {name: graphs.copy for name, graphs in splits.items()}
 
 
 def as_before_format_3(dataset: Dataset) -> Dataset:
@@ -163,11 +169,16 @@ def _split_files(folder: Path) -> dict[str, Path]:
 
 
 def _folder(path: Path, files: Mapping[str, Path]) -> Dataset:
-    return Dataset(path, FORMAT, {part: partial(_read_all, file) for part, file in files.items()})
+    return Dataset(path, FORMAT, {part: partial(_read_all, file, part) for part, file in files.items()})
 
 
-def _read_all(path: Path) -> list[SceneGraph]:
-    return list(read_graphs(path))
+def _read_all(path: Path, part: str) -> list[SceneGraph]:
+    lines = [(split_named(str(published or own)), graph) for published, own, graph in _read(path)]
+    if part != UNSPLIT and (others := sum(name not in (None, part) for name, _ in lines)):
+        logger.warning(
+            "%s: %d lines name another split, but the file's name makes them %s.", path, others, part
+        )
+    return [graph for _, graph in lines]
 
 
 def _read(path: Path) -> Iterator[tuple[str | None, Any, SceneGraph]]:

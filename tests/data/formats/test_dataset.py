@@ -149,6 +149,9 @@ def test_a_split_key_is_read_unless_it_is_unclear(tmp_path):
         "validation": {1, 2},
         "test": {3},
     }
+    assert corners(write_lines(tmp_path / "folder/train.jsonl", marked).parent) == corners(
+        tmp_path / "a.jsonl"
+    )
     for odd, message in (({"split": "restval"}, "'restval' is no known"), ({}, "only some lines")):
         with pytest.raises(InputError, match=message):
             read_dataset(write_lines(tmp_path / "b.jsonl", marked + scenes([9], **odd)))
