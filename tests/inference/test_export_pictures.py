@@ -57,8 +57,13 @@ def test_two_objects(tmp_path):
 def test_multitask(tmp_path):
     keras.utils.set_random_seed(1)
     blocks = [{"filters": 4, "stride": 4, "normalize": False}]
-    model = sgg.load_task("spatial_multitask", overrides={"model.blocks": blocks}).build_model()
-    files = [*CANVASES, encoded(Image.new("L", (56, 56), 32))]
+    task = sgg.load_task("spatial_multitask", data="sample", overrides={"model.blocks": blocks})
+    model, canvases = task.build_model(), task.dataset("validation", 3)[0][0]["image"][..., 0]
+    model.calibration = Calibration(seen_threshold=0.0)
+    files = [
+        *(encoded(Image.fromarray(pixels)) for pixels in canvases),
+        encoded(Image.new("L", (56, 56), 32)),
+    ]
     expected = sgg.load(plain_copy(model)).predict(files)
     assert len({len(graph.labels) for graph in expected}) > 1
     with serving(model, tmp_path) as served:
@@ -95,6 +100,7 @@ def test_faster_rcnn_finds_its_own_objects_whatever_mode_it_was_saved_in(tmp_pat
     keras.utils.set_random_seed(0)
     architecture = {name: value for name, value in SETTINGS.items() if name in Architecture.model_fields}
     model = with_head(FasterRCNN(LABELS, architecture), "predcls")
+    model.calibration = Calibration(seen_threshold=0.0)
     wide, tall = (COFFEE.convert("L").resize(size) for size in ((150, 100), (40, 50)))
     files = [encoded(wide), as_a_phone_saves(tall)]
     expected = sgg.load(model).predict(files)

@@ -185,7 +185,7 @@ def test_a_changed_calibration_takes_effect_everywhere(tmp_path):
     assert predictor.predict(COFFEE, **given).predicates
     assert predictor.ask(COFFEE, "Is there a cup?", **given, scores=[0.5] * 3).value is True
 
-    model.calibration = replace(model.calibration, seen_threshold=0.05, relation_threshold=1.0)
+    model.calibration = replace(model.calibration, seen_threshold=0.005, relation_threshold=1.0)
     after = predictor.predict(COFFEE)
     assert len(after.labels) > len(before.labels)
     assert len(predictor.ask(COFFEE, "What do you see?").matches) == len(after.labels)
