@@ -7,18 +7,24 @@ import numpy as np
 from keras import ops
 
 from sgg_keras.layers.indexing import gather, ordered_pairs
+from sgg_keras.layers.item_check import allowed
 
 
 class AskedObjects(keras.layers.Layer):
-    """The classes of Q questions, B×Q×2, as 2Q objects whose scores are `presence` B×C, or else 1."""
+    """The classes of Q questions, B×Q×2, as 2Q objects whose scores are `presence` B×C, or else 1.
+
+    `holds`, the result of `ItemCheck`, limits how many classes are present.
+    """
 
     def __init__(self, classes: int, **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
         self.classes = classes
 
-    def call(self, question: Any, presence: Any = None) -> dict[str, Any]:
+    def call(self, question: Any, presence: Any = None, holds: Any = None) -> dict[str, Any]:
         labels = ops.reshape(question, (ops.shape(question)[0], 2 * ops.shape(question)[1]))
         probs = ops.one_hot(labels, self.classes)
+        if holds is not None:
+            presence = ops.where(allowed(presence, holds), presence, 0.0)
         if presence is not None:
             probs = probs * presence[:, None]
         return {"labels": labels, "object_probs": probs, "object_scores": ops.sum(probs, axis=-1)}

@@ -1,4 +1,8 @@
-"""Swingler and Bath's two experiments, as standard CNNs with nothing about positions built in."""
+"""Swingler and Bath's two experiments, as standard CNNs.
+
+The heads are told nothing of positions. In our own configs, though, the trunk's last convolution (7×7 with
+stride 7, on a 14×14 map) has exactly one cell for each quadrant of a 56×56 canvas.
+"""
 
 from typing import Any
 
@@ -7,6 +11,7 @@ from keras import layers, ops
 
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.canvas_heads import AskedObjects
+from sgg_keras.layers.item_check import CheckedOutput
 from sgg_keras.layers.relation_output import RelationOutput
 from sgg_keras.models.canvas_trunk import (
     CanvasModel,
@@ -26,18 +31,19 @@ class DescribingCnn(CanvasModel):
 
     @staticmethod
     def _head(
-        features: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
+        features: Any, holds: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         hidden = dense_layers(pooled(features, settings), settings.dense, settings)
         classes, predicates = len(vocabulary.labels), len(vocabulary.predicates)
         object_logits = ops.reshape(logits(hidden, 2 * classes), (-1, 2, classes))
         predicate_logits = ops.reshape(logits(hidden, predicates), (-1, 1, predicates))
         probabilities = ops.sigmoid if settings.paper else ops.softmax
-        outputs = RelationOutput()(
+        outputs = CheckedOutput()(
             {
                 "object_probs": probabilities(object_logits),
                 "predicate_probs": without_background(probabilities(predicate_logits)),
-            }
+            },
+            holds,
         )
         return {}, {**outputs, "object_logits": object_logits, "predicate_logits": predicate_logits}
 
@@ -65,7 +71,7 @@ class QuestionCnn(CanvasModel):
 
     @staticmethod
     def _head(
-        features: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
+        features: Any, holds: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         classes = len(vocabulary.labels)
         question = keras.Input((None, 2), dtype="int32", name="question")
@@ -80,7 +86,8 @@ class QuestionCnn(CanvasModel):
             )(question[..., role])
         hidden = dense_layers(activated(joined, settings), settings.dense[1:], settings)
         predicate_logits = logits(hidden, len(vocabulary.predicates))
-        objects = AskedObjects(classes)(question, ops.sigmoid(extra["presence_logits"]) if extra else None)
+        presence = (ops.sigmoid(extra["presence_logits"]), holds) if extra else ()
+        objects = AskedObjects(classes)(question, *presence)
         outputs = RelationOutput()(
             {**objects, "predicate_probs": without_background(ops.softmax(predicate_logits))}
         )

@@ -1,5 +1,6 @@
 """The convolutional trunk that the canvas models share, and their settings."""
 
+import json
 from typing import Annotated, Any, Literal, Self
 
 import keras
@@ -8,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from sgg_keras.data.picture_format import PictureFormat
 from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.layers.item_check import ItemCheck
 from sgg_keras.models.fast_layers import BatchNormalization, Conv2D, Dropout
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.settings import Rate, Settings
@@ -36,7 +38,7 @@ class CanvasSettings(Settings):
     label_smoothing: Rate = 0.0
     paper: bool = False
     """As published: dropout after every block, no normalisation of dense layers, sigmoid outputs for
-    `describe`, and no estimate of which classes are present for `question`."""
+    `describe`, no estimate of which classes are present for `question`, and no item check."""
 
 
 def convolutions(image: Any, settings: CanvasSettings) -> Any:
@@ -95,21 +97,32 @@ def without_background(probs: Any) -> Any:
 
 
 class CanvasModel(RelationModel):
-    """A CNN over grey canvases of one size, with up to `max_items` items."""
+    """A CNN over grey canvases of one size, with up to `max_items` items.
 
-    def __init__(self, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int) -> None:
+    Given the `noise` of its recipe, it sees nothing in a picture where `ItemCheck` finds no item.
+    """
+
+    def __init__(
+        self,
+        settings: CanvasSettings,
+        vocabulary: Vocabulary,
+        size: int,
+        max_items: int,
+        noise: float | None = None,
+    ) -> None:
         inputs = {"image": keras.Input((size, size, 1), dtype="uint8", name="image")}
         features = convolutions(inputs["image"], settings)
-        more_inputs, outputs = self._head(features, settings, vocabulary, size, max_items)
+        holds = ItemCheck(None if settings.paper else noise)(inputs["image"])
+        more_inputs, outputs = self._head(features, holds, settings, vocabulary, size, max_items)
         super().__init__(inputs | more_inputs, outputs, vocabulary, f"{settings.head}_cnn")
-        self.settings, self.max_items = settings, max_items
+        self.settings, self.max_items, self.noise = settings, max_items, noise
         self.picture_format: PictureFormat = PictureFormat(size, size, channels=1, square=True, exact=True)
 
     @staticmethod
     def _head(
-        features: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
+        features: Any, holds: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Further inputs, and the outputs."""
+        """Further inputs, and the outputs. `holds` is the result of `ItemCheck`."""
         raise NotImplementedError
 
     def _settings(self) -> dict[str, Any]:
@@ -118,9 +131,14 @@ class CanvasModel(RelationModel):
             "vocabulary": self.vocabulary.to_dict(),
             "size": self.picture_format.long_side,
             "max_items": self.max_items,
+            "noise": self.noise,
         }
 
     @classmethod
     def _from_settings(cls, config: dict[str, Any]) -> Self:
         settings = CanvasSettings.parse(config["settings"], "the model file")
-        return cls(settings, Vocabulary.from_dict(config["vocabulary"]), config["size"], config["max_items"])
+        vocabulary = Vocabulary.from_dict(config["vocabulary"])
+        if "noise" not in config:  # Up to format 2, only the task's config has it.
+            noise = json.loads(config["task"])["data"]["recipe"]["noise"] if config["task"] else 0.0
+            config = config | {"noise": noise}
+        return cls(settings, vocabulary, config["size"], config["max_items"], config["noise"])

@@ -11,6 +11,7 @@ from sgg_keras.errors import InputError
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.canvas_heads import AnswerLookup, AskedObjects, ItemSlots, LearntAnswers, PairBearings
 from sgg_keras.layers.indexing import gather
+from sgg_keras.layers.item_check import CheckedOutput
 from sgg_keras.layers.relation_output import RelationOutput
 from sgg_keras.layers.truth_matching import TruthMatching
 from sgg_keras.models.canvas_trunk import (
@@ -34,7 +35,7 @@ class MultitaskCnn(CanvasModel):
 
     @staticmethod
     def _head(
-        features: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
+        features: Any, holds: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         stride, classes = round(size / features.shape[1]), len(vocabulary.labels)
         if stride not in (2, 4) or size % stride:
@@ -51,7 +52,7 @@ class MultitaskCnn(CanvasModel):
         bearings = layers.Dense(32, "relu")(8 * PairBearings()(slots["boxes"], slots["pairs"]))
         predicate_logits = logits(bearings, len(vocabulary.predicates))
         predicate_probs = without_background(ops.softmax(predicate_logits))
-        outputs = RelationOutput()(
+        outputs = CheckedOutput()(
             {
                 "object_probs": ops.softmax(object_logits)
                 * ops.expand_dims(ops.sigmoid(slots["logits"]), -1),
@@ -59,7 +60,8 @@ class MultitaskCnn(CanvasModel):
                 "boxes": slots["boxes"],
                 "pairs": slots["pairs"],
                 "predicate_probs": predicate_probs,
-            }
+            },
+            holds,
         )
         answers = LearntAnswers(classes)(
             hidden, object_logits, slots["logits"], slots["pairs"], predicate_probs
@@ -75,7 +77,8 @@ class MultitaskCnn(CanvasModel):
     def asking(self) -> RelationModel:
         """The trunk with its learnt question head, shaped like experiment two's model."""
         question = keras.Input((None, 2), dtype="int32", name="question")
-        objects = AskedObjects(len(self.vocabulary.labels))(question)
+        presence = ops.cast(ops.any(self.output["object_mask"], axis=1, keepdims=True), "float32")
+        objects = AskedObjects(len(self.vocabulary.labels))(question, presence)
         answers = AnswerLookup()(self.output["answer_probs"], question)
         outputs = RelationOutput()({**objects, "predicate_probs": answers})
         return RelationModel({**self.input, "question": question}, outputs, self.vocabulary, "asking")

@@ -1,6 +1,7 @@
 """The canvas experiments as tasks."""
 
 import hashlib
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -17,11 +18,14 @@ from sgg_keras.data.splits import check_split
 from sgg_keras.errors import InputError
 from sgg_keras.evaluation.answers import choose_seen_threshold
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.layers.item_check import recognises
 from sgg_keras.models.canvas_cnns import DescribingCnn, QuestionCnn
 from sgg_keras.models.multitask_cnn import MultitaskCnn
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.tasks.config import CanvasConfig
 from sgg_keras.tasks.task import Task
+
+logger = logging.getLogger(__name__)
 
 _MODELS = {"describe": DescribingCnn, "question": QuestionCnn, "multitask": MultitaskCnn}
 # Of 56×56 canvases. The paper's "whole set as one batch" would otherwise need about 20 GB for one layer.
@@ -119,8 +123,16 @@ class CanvasTask(Task):
     def _new_model(self, context: keras.layers.Layer | None) -> RelationModel:
         if context is not None:
             raise InputError("Only SQUAT has context layers to swap. Leave `context` out for a canvas task.")
+        noise: float | None = self.recipe.noise
+        if self.config.data.path not in (None, "sample") and not recognises(
+            self.items.split("train").images[:100]
+        ):
+            logger.warning(
+                "These items are not Fashion-MNIST's, so the model will not check that one is there."
+            )
+            noise = None
         return _MODELS[self.purpose](
-            self.config.model, canvas_vocabulary(self.purpose), self.recipe.size, self.recipe.max_items
+            self.config.model, canvas_vocabulary(self.purpose), self.recipe.size, self.recipe.max_items, noise
         )
 
     def _scoring_set(
