@@ -16,7 +16,7 @@ from sgg_keras.graphs.vocabulary import Vocabulary
 
 Batch = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
 
-# A batch of this many pairs takes about 1 GB to train on.
+# A batch of this many pairs takes about 1.5 GB to train on.
 _MOST_PAIRS = 32_000
 # At this many pairs in an image, attention between them doubles the memory that each takes.
 _DOUBLING_PAIRS = 2800

@@ -4,25 +4,32 @@ import zipfile
 import pytest
 
 import sgg_keras as sgg
+from sgg_keras.data.fashion_mnist import DEBIAN_FOLDER
 from sgg_keras.inference.evaluation import evaluate
 from sgg_keras.inference.loading import WEIGHTS
 
 
+# Each floor is at most 0.4 under the published figure. Plain `train spatial_two_objects` gets 87.7.
+@pytest.mark.skipif(not DEBIAN_FOLDER.is_dir(), reason="needs Debian's dataset-fashion-mnist")
 @pytest.mark.parametrize(
-    ("name", "figure", "least"),
+    ("name", "floors"),
     [
-        ("spatial_two_objects", "accuracy", 0.8),
-        ("spatial_three_objects", "accuracy", 0.96),
-        ("spatial_multitask", "question_accuracy", 0.96),
-        ("squat_scenes", "R@20", 0.6),
+        ("spatial_two_objects", {"accuracy": 0.888, "held_out_accuracy": 0.98}),
+        ("spatial_three_objects", {"accuracy": 0.984, "held_out_accuracy": 0.99}),
+        ("spatial_multitask", {"accuracy": 0.874, "question_accuracy": 0.986}),
     ],
 )
-def test_shipped_models_work_on_the_sample_of_test_items(name, figure, least):
-    if name == "squat_scenes":
-        pytest.importorskip("official")
-    count = {"data.recipe.test": 40} if name == "squat_scenes" else {"data.recipe.counts.test": 1000}
-    task = sgg.load_task(name, "sample", count | ({"detector": None} if name == "squat_scenes" else {}))
-    assert task.evaluate(sgg.load(name).model)[figure] > least
+def test_shipped_canvas_models_reach_their_published_figures(name, floors):
+    result = sgg.load_task(name).evaluate(sgg.load(name).model)
+    assert {figure: result[figure] for figure in floors if result[figure] < floors[figure]} == {}
+
+
+def test_squat_scenes_keeps_its_figures_on_scenes_of_the_sample():
+    pytest.importorskip("official")
+    task = sgg.load_task("squat_scenes", "sample", {"data.recipe.test": 40, "detector": None})
+    result = task.evaluate(sgg.load("squat_scenes").model)
+    assert result["R@20"] > 0.785  # 79.4 on these 40 scenes.
+    assert result["mR@20"] > 0.795  # 80.4.
 
 
 @pytest.mark.parametrize("path", sorted(WEIGHTS.glob("*.keras")), ids=lambda path: path.stem)

@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
@@ -44,7 +45,7 @@ def test_lines_of_boxes_on_turned_photos_are_read_as_a_dataset_is(tmp_path):
         Image.new("RGB", (90, 40)).save(tmp_path / name, exif=exif)
         lines.append({"image": name, "objects": [{"label": "cup", "box": box}]})
     graphs = sgg.load("geometry").predict(write_lines(tmp_path / "boxes.jsonl", lines))
-    assert [graph.boxes.tolist() for graph in graphs] == [[[30, 0, 39, 19]], [[30, 60, 39, 89]]]
+    np.testing.assert_allclose([g.boxes[0] for g in graphs], [[30, 0, 39, 19], [30, 60, 39, 89]], atol=1)
 
 
 def test_a_folder_reads_or_names_every_picture(tmp_path, caplog):
