@@ -44,8 +44,8 @@ def main() -> None:
     start_keras()
     import sgg_keras as sgg
     from sgg_keras.models.backend import freeing_graphs
-    from sgg_keras.tasks.fitting import fit
-    from sgg_keras.tasks.run_folder import claimed, write_json
+    from sgg_keras.training.fitting import fit
+    from sgg_keras.training.run_folder import claimed, write_json
 
     base = sgg.load_task("squat_scenes", overrides=parse_overrides(options.set)).learning_stage()
     rows = []

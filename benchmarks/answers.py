@@ -9,7 +9,7 @@ import numpy as np
 
 import sgg_keras as sgg
 from sgg_keras.cli.terminal import percent, print_table
-from sgg_keras.data.canvas_graphs import with_pictures
+from sgg_keras.data.synthetic.canvas_graphs import with_pictures
 from sgg_keras.evaluation.answers import answer_accuracy, choose_seen_threshold
 from sgg_keras.graphs.scene_graph import SceneGraph
 

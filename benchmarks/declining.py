@@ -13,9 +13,9 @@ from PIL import Image
 
 from benchmarks.itemless import DRAWN, Random, listed_photos, pictures, small_photo
 from sgg_keras.cli.terminal import print_table
-from sgg_keras.data.canvases import CanvasRecipe, Layouts, paint, split_layouts
-from sgg_keras.data.fashion_mnist import load_items
-from sgg_keras.layers.item_check import ItemCheck
+from sgg_keras.data.synthetic.canvases import CanvasRecipe, Layouts, paint, split_layouts
+from sgg_keras.data.synthetic.fashion_mnist import load_items
+from sgg_keras.models.canvas.item_check import ItemCheck
 from sgg_keras.settings import read_yaml, shipped
 
 RECIPES = ("two_objects", "noisy", "free_placement", "large_canvas")

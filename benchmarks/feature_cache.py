@@ -30,7 +30,7 @@ def seconds_per_photo(task) -> float:
 def row(name: str, data: Path) -> tuple[object, ...]:
     """The task's own head and number of objects, over the ResNet-50 detector of `squat_vg150`."""
     from sgg_keras import load_task
-    from sgg_keras.detectors.preparation import build_detector
+    from sgg_keras.detectors.faster_rcnn.preparation import build_detector
 
     objects = load_task(name, data).config.detector.max_objects
     # Untrained, and with no threshold, it fills every slot: the slowest case for the cache.

@@ -42,8 +42,8 @@ def main() -> None:
     from sgg_keras.graphs.scene_graph import SceneGraph
     from sgg_keras.graphs.vocabulary import Vocabulary
     from sgg_keras.models.backend import compiled, precision
-    from sgg_keras.models.squat import Squat
-    from sgg_keras.models.squat_settings import SquatSettings
+    from sgg_keras.models.squat.head import Squat
+    from sgg_keras.models.squat.settings import SquatSettings
     from sgg_keras.settings import read_yaml, shipped
 
     matrix = keras.random.normal((4096, 2048))

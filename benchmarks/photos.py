@@ -13,7 +13,7 @@ from statistics import median
 
 import sgg_keras as sgg
 from sgg_keras.cli.terminal import print_table, start_keras
-from sgg_keras.graphs.pictures import picture_size
+from sgg_keras.pictures.opening import picture_size
 
 PHOTOS = 24
 WARM_UP = 4

@@ -21,8 +21,8 @@ from PIL import Image
 
 import sgg_keras as sgg
 from sgg_keras.cli.terminal import print_table, start_keras
-from sgg_keras.data.canvases import CanvasRecipe, paint, split_layouts
-from sgg_keras.data.fashion_mnist import load_items
+from sgg_keras.data.synthetic.canvases import CanvasRecipe, paint, split_layouts
+from sgg_keras.data.synthetic.fashion_mnist import load_items
 
 # For each model: an input and, for `ask`, a question.
 CASES = {

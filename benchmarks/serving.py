@@ -19,9 +19,9 @@ from PIL import Image
 
 import sgg_keras as sgg
 from sgg_keras.cli.terminal import print_table, start_keras
-from sgg_keras.data.canvases import CanvasRecipe, paint, split_layouts
-from sgg_keras.data.fashion_mnist import load_items
-from sgg_keras.data.scenes import SceneRecipe, generate_scenes
+from sgg_keras.data.synthetic.canvases import CanvasRecipe, paint, split_layouts
+from sgg_keras.data.synthetic.fashion_mnist import load_items
+from sgg_keras.data.synthetic.scenes import SceneRecipe, generate_scenes
 from tests.support.c_loader import LoadedModel, encoded
 
 MODELS = (

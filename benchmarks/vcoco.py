@@ -13,16 +13,16 @@ from pathlib import Path
 import numpy as np
 
 from sgg_keras.cli.terminal import percent, print_table
+from sgg_keras.data.batches.scenes import Example
 from sgg_keras.data.formats import read_graphs
-from sgg_keras.data.scene_batches import Example
-from sgg_keras.detectors.detr import Detr
+from sgg_keras.detectors.detr.detector import Detr
 from sgg_keras.evaluation.scorer import Scorer
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.inference.photos import HEAD
-from sgg_keras.models.object_model import FrequencyBaseline, ObjectModel
+from sgg_keras.models.squat.object_model import FrequencyBaseline, ObjectModel
 from sgg_keras.models.storage import read_model
-from sgg_keras.tasks.photos import COPIES, VCoco, coco_id, confident, trained_head, with_detections
-from sgg_keras.tasks.photos_names import PhotoNames
+from sgg_keras.tasks.photos.names import PhotoNames
+from sgg_keras.tasks.photos.task import COPIES, VCoco, coco_id, confident, trained_head, with_detections
 
 
 def recall(model: ObjectModel, photos: Sequence[Example]) -> str:

@@ -12,9 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from benchmarks.itemless import DRAWN, Random, crops_of, listed_photos, on_black, pictures, small_photo
-from sgg_keras.data.canvases import CanvasRecipe, draw_layouts, paint
-from sgg_keras.data.fashion_mnist import ITEM_SIZE, Items, load_items
-from sgg_keras.layers.item_check import STRIDES, WEIGHTS, evidence
+from sgg_keras.data.synthetic.canvases import CanvasRecipe, draw_layouts, paint
+from sgg_keras.data.synthetic.fashion_mnist import ITEM_SIZE, Items, load_items
+from sgg_keras.models.canvas.item_check import STRIDES, WEIGHTS, evidence
 
 FILTERS, KERNELS = (16, 32, 48, 64, 1), (4, 3, 3, 4, 1)
 BATCH, STEPS = 256, 9000

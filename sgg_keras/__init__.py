@@ -5,26 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sgg_keras.errors import InputError
-    from sgg_keras.graphs.answer import Answer
+    from sgg_keras.exporting.export import export
     from sgg_keras.graphs.scene_graph import SceneGraph
-    from sgg_keras.inference.export import export
     from sgg_keras.inference.loading import load
+    from sgg_keras.language.answer import Answer
     from sgg_keras.tasks.loading import load_task
-    from sgg_keras.tasks.training import train
+    from sgg_keras.training.runs import train
 
 __version__ = "0.2.0"
 __all__ = ["Answer", "InputError", "SceneGraph", "export", "load", "load_task", "train", "tune"]
 
 # Resolved on first use, so that importing the package does not import Keras.
 _HOMES = {
-    "Answer": "graphs.answer",
+    "Answer": "language.answer",
     "InputError": "errors",
     "SceneGraph": "graphs.scene_graph",
-    "export": "inference.export",
+    "export": "exporting.export",
     "load": "inference.loading",
     "load_task": "tasks.loading",
-    "train": "tasks.training",
-    "tune": "tasks.search",
+    "train": "training.runs",
+    "tune": "search.hyperband",
 }
 
 

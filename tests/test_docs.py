@@ -28,7 +28,7 @@ def check_training_command(verb, *arguments):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(ROOT / "tests/detectors/coffee.jpg", "kitchen.jpg")
+    shutil.copy(ROOT / "tests/support/coffee.jpg", "kitchen.jpg")
     write_lines(Path("boxes.jsonl"))
     write_lines(Path("kitchen.jsonl"))
     Path("vrd").mkdir()

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from sgg_keras.data.synthetic.generation import generate
 from sgg_keras.files import atomic
-from sgg_keras.tasks.generation import generate
 
 
 def write(path, text):

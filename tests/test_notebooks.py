@@ -11,7 +11,7 @@ from tests.support.tiny_tasks import CANVAS, SQUAT
 ROOT = Path(__file__).parents[1]
 SMALL = {
     "canvases": {"EPOCHS": 1, "MINUTES": 0.1, "DATA": "sample", "OVERRIDES": CANVAS},
-    "photos": {"PHOTO": str(ROOT / "tests/detectors/coffee.jpg")},
+    "photos": {"PHOTO": str(ROOT / "tests/support/coffee.jpg")},
     "own_data": {
         "IMAGES": 100,
         "EPOCHS": 6,

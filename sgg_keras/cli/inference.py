@@ -118,7 +118,7 @@ def _require(inputs: list[str]) -> None:
 
 
 def _described(graph: SceneGraph, number: int, top: int) -> str:
-    from sgg_keras.graphs.wording import counted, numbered
+    from sgg_keras.language.wording import counted, numbered
 
     names, rows, scores = numbered(graph.labels), graph.rows(), graph.triplet_scores()
     lines = [f"{graph.image or f'image {number}'}: {counted(graph.labels) or 'no objects'}"]

@@ -19,7 +19,7 @@ def export(
 ) -> None:
     """Write the next numbered SavedModel, for TF Serving."""
     start_keras()
-    from sgg_keras.inference.export import export
+    from sgg_keras.exporting.export import export
 
     path = export(model, folder)
     if as_json:

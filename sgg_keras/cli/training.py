@@ -51,7 +51,7 @@ def train(
 ) -> None:
     """Train and test one model. The same command again resumes it."""
     loaded = task_of(task, data, overrides, mode, detections)
-    from sgg_keras.tasks.training import train
+    from sgg_keras.training.runs import train
 
     if result := train(loaded, out):  # Of several hosts, only the chief has one.
         print_result(loaded.config.name, result, as_json)
@@ -85,7 +85,7 @@ def generate(
     as_json: JsonFlag = False,
 ) -> None:
     """Write synthetic images with their scene graphs."""
-    from sgg_keras.tasks.generation import generate
+    from sgg_keras.data.synthetic.generation import generate
 
     sizes = generate(recipe, folder, count, data)
     if as_json:

@@ -34,7 +34,7 @@ def tune(
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     loaded = task_of(task, data, overrides, mode, detections)
-    from sgg_keras.tasks.search import tune
+    from sgg_keras.search.hyperband import tune
 
     fixed = [setting.partition("=")[0].strip() for setting in overrides or ()]
     if result := tune(loaded, minutes, out, workers, fixed):

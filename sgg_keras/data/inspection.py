@@ -12,8 +12,8 @@ from sgg_keras.data.formats.parsing import is_file
 from sgg_keras.data.marks import telling_marks
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import outside
-from sgg_keras.graphs.pictures import picture_size
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.pictures.opening import picture_size
 
 SAMPLES_PER_SPLIT = 6
 # Each finding, and what becomes of it.

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from sgg_keras.data.picture_format import PictureFormat
+from sgg_keras.pictures.sizing import PictureFormat
 
 
 class Detector(keras.layers.Layer):

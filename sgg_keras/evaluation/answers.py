@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from sgg_keras.graphs.answer import Answer
 from sgg_keras.graphs.scene_graph import SceneGraph
-from sgg_keras.graphs.wording import phrase
+from sgg_keras.language.answer import Answer
+from sgg_keras.language.wording import phrase
 
 MAX_INVENTED = 0.04
 """The largest share of absent classes that a chosen threshold may count as seen."""

@@ -124,7 +124,7 @@ class SceneGraph:
 
     def draw(self, path: str | Path | None = None, **options: Any) -> Image.Image:
         """The picture with its boxes beside a node-link graph; also saved to `path` if one is given."""
-        from sgg_keras.graphs.drawing import draw_graph
+        from sgg_keras.drawing.graphs import draw_graph
 
         return draw_graph(self, path, **options)
 

@@ -1,1 +1,1 @@
-"""Using a trained model: prediction, questions and SavedModel export."""
+"""Using a trained model: prediction and questions."""

@@ -10,9 +10,10 @@ from sgg_keras.errors import InputError
 from sgg_keras.inference.loading import PRETRAINED, load
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.settings import locate, read_yaml
-from sgg_keras.tasks import run_folder
 from sgg_keras.tasks.config import SquatData
-from sgg_keras.tasks.held_out import (
+from sgg_keras.tasks.loading import task_from
+from sgg_keras.tasks.squat.evaluation import evaluate_squat
+from sgg_keras.tasks.squat.held_out import (
     ScoredPart,
     exposure_of,
     kept_part,
@@ -20,10 +21,9 @@ from sgg_keras.tasks.held_out import (
     own_part,
     recovered_exposure,
 )
-from sgg_keras.tasks.loading import task_from
-from sgg_keras.tasks.squat_evaluation import evaluate_squat
-from sgg_keras.tasks.squat_source import SquatSource
-from sgg_keras.tasks.squat_task import SquatTask
+from sgg_keras.tasks.squat.source import SquatSource
+from sgg_keras.tasks.squat.task import SquatTask
+from sgg_keras.training import run_folder
 
 
 def evaluate(

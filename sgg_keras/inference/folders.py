@@ -5,7 +5,7 @@ import mimetypes
 from pathlib import Path
 
 from sgg_keras.errors import InputError
-from sgg_keras.graphs.pictures import SUFFIXES, picture_size
+from sgg_keras.pictures.opening import SUFFIXES, picture_size
 
 logger = logging.getLogger(__name__)
 

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from sgg_keras.detectors.detr import REPOSITORY, Detr
+from sgg_keras.detectors.detr.detector import REPOSITORY, Detr
 from sgg_keras.errors import InputError
-from sgg_keras.models.detector_squat import DetectorSquat
-from sgg_keras.models.squat import Squat
+from sgg_keras.models.squat.head import Squat
+from sgg_keras.models.squat.over_detector import DetectorSquat
 from sgg_keras.models.storage import read_model
 
 HEAD = Path(__file__).parent / "weights" / "photos.keras"

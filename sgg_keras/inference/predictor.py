@@ -16,13 +16,13 @@ from sgg_keras.data.formats.sizes import with_sizes
 from sgg_keras.detectors.precision import native_precision
 from sgg_keras.errors import InputError
 from sgg_keras.graphs import geometry
-from sgg_keras.graphs.answer import Answer
 from sgg_keras.graphs.boxes import check_boxes
-from sgg_keras.graphs.questions import Form, parse_question
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference import sources
-from sgg_keras.inference.observation import Observation, real_pairs
+from sgg_keras.inference.answers.observation import Observation, real_pairs
 from sgg_keras.inference.sources import Failure, Source
+from sgg_keras.language.answer import Answer
+from sgg_keras.language.grammar import Form, parse_question
 from sgg_keras.progress import progress
 
 # Keras is imported only where it is used, so that `geometry` predicts without it.
@@ -137,7 +137,7 @@ class Predictor:
         **objects: Any,
     ) -> Image.Image:
         """Draws the edges that SQUAT weighed and those that it kept. The `top` best relations are green."""
-        from sgg_keras.graphs.drawing import draw_edge_selection
+        from sgg_keras.drawing.graphs import draw_edge_selection
         from sgg_keras.models.backend import to_numpy
 
         self.check_selects_edges()
@@ -256,8 +256,8 @@ class Predictor:
         return seen_only(outputs, model.calibration.seen_threshold)
 
     def _answer(self, scene: SceneGraph, text: str) -> Answer:
-        from sgg_keras.inference.answering import answer
-        from sgg_keras.inference.lookup import Lookup
+        from sgg_keras.inference.answers.answering import answer
+        from sgg_keras.inference.answers.lookup import Lookup
         from sgg_keras.models.relation_model import Calibration
 
         try:

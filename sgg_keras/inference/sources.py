@@ -13,12 +13,12 @@ from sgg_keras.data.formats.json_lines import SUFFIXES as GRAPH_SUFFIXES
 from sgg_keras.data.formats.json_lines import read_graphs
 from sgg_keras.data.formats.orientation import turned_photo, upright
 from sgg_keras.data.formats.sizes import measured
-from sgg_keras.data.picture_format import PictureFormat
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import check_boxes
-from sgg_keras.graphs.pictures import PictureSource, open_picture, picture_size
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.folders import Folder
+from sgg_keras.pictures.opening import PictureSource, open_picture, picture_size
+from sgg_keras.pictures.sizing import PictureFormat
 
 Source: TypeAlias = PictureSource | SceneGraph
 

@@ -7,10 +7,10 @@ import keras
 import numpy as np
 from keras import ops
 
-from sgg_keras.graphs.answer import STATUSES
-from sgg_keras.graphs.inverses import inverses, is_one_way
-from sgg_keras.graphs.lexicon import meaning
 from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.language.answer import STATUSES
+from sgg_keras.language.inverses import inverses, is_one_way
+from sgg_keras.language.lexicon import meaning
 from sgg_keras.layers.indexing import gather
 
 # A predicate holds only where it has this share of the probability of the pair's likeliest one.

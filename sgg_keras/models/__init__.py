@@ -1,4 +1,8 @@
 """Functional Keras models. Importing this package lets `keras.saving.load_model` open their files."""
 
-from sgg_keras.detectors import detr, faster_rcnn  # noqa: F401
-from sgg_keras.models import canvas_cnns, detector_squat, multitask_cnn, muon, squat  # noqa: F401
+import sgg_keras.detectors.detr
+import sgg_keras.detectors.faster_rcnn.detector
+import sgg_keras.models.canvas.cnns
+import sgg_keras.models.canvas.multitask
+import sgg_keras.models.muon
+import sgg_keras.models.squat.over_detector  # noqa: F401

@@ -11,9 +11,8 @@ import numpy as np
 from keras import ops
 
 from sgg_keras import __version__
+from sgg_keras.data.batches.scored import Rankings, ScoredBatches
 from sgg_keras.data.exposure import Exposure
-from sgg_keras.data.picture_format import PictureFormat
-from sgg_keras.data.scored_batches import Rankings, ScoredBatches
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
@@ -22,6 +21,7 @@ from sgg_keras.models.backend import compiled, to_numpy, traced_once
 from sgg_keras.models.decoding import decode
 from sgg_keras.models.epoch_length import with_steps
 from sgg_keras.models.schedule import FitSchedule, schedule_of, stretch_schedule
+from sgg_keras.pictures.sizing import PictureFormat
 
 FORMAT_VERSION = 3
 _RANKED = ("object_scores", "pairs", "pair_mask", "predicate_probs")

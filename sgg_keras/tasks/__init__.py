@@ -1,1 +1,1 @@
-"""A config turned into data and a compiled model; training, tuning and run folders."""
+"""A config turned into data and a compiled model."""

@@ -14,14 +14,14 @@ from pydantic import (
     field_validator,
 )
 
-from sgg_keras.data.canvases import CanvasRecipe, ItemAugmentation
-from sgg_keras.data.sampling import SamplingSettings
-from sgg_keras.data.scene_augmentation import SceneAugmentation
-from sgg_keras.data.scenes import SceneRecipe
+from sgg_keras.data.batches.augmentation import SceneAugmentation
+from sgg_keras.data.batches.sampling import SamplingSettings
+from sgg_keras.data.synthetic.canvases import CanvasRecipe, ItemAugmentation
+from sgg_keras.data.synthetic.scenes import SceneRecipe
 from sgg_keras.detectors.config import DetectorConfig
 from sgg_keras.errors import InputError
-from sgg_keras.models.canvas_trunk import CanvasSettings
-from sgg_keras.models.squat_settings import SquatSettings
+from sgg_keras.models.canvas.trunk import CanvasSettings
+from sgg_keras.models.squat.settings import SquatSettings
 from sgg_keras.settings import Settings, locate, read_yaml
 
 Mode = Literal["predcls", "sgcls", "sgdet"]

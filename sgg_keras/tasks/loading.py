@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from sgg_keras.settings import locate, read_yaml, shipped
-from sgg_keras.tasks.canvas_task import CanvasTask
+from sgg_keras.tasks.canvas import CanvasTask
 from sgg_keras.tasks.config import CanvasConfig, assign, parse_config
-from sgg_keras.tasks.squat_task import SquatTask
+from sgg_keras.tasks.squat.task import SquatTask
 from sgg_keras.tasks.task import Task
 
 _PATHS = ("search", "data.path", "data.recipe", "data.detections")

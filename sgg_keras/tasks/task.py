@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import keras
 
-from sgg_keras.data.scored_batches import ScoredBatches
+from sgg_keras.data.batches.scored import ScoredBatches
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.backend import precision
 from sgg_keras.models.muon import Muon

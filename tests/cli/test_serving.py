@@ -4,7 +4,7 @@ import resource
 import pytest
 
 import sgg_keras as sgg
-from sgg_keras.models.squat import Squat
+from sgg_keras.models.squat.head import Squat
 from tests.support.predicting import small_cnn, small_squat
 
 

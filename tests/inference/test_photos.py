@@ -7,7 +7,7 @@ import sgg_keras as sgg
 from sgg_keras.inference.photos import FOLDER_VARIABLE, HEAD, load_photos
 from tests.support.datasets import graph
 
-COFFEE = Path(__file__).parents[1] / "detectors" / "coffee.jpg"
+COFFEE = Path(__file__).parents[1] / "support" / "coffee.jpg"
 
 
 @pytest.fixture(scope="module")

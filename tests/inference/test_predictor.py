@@ -79,7 +79,7 @@ def test_scenes_of_mixed_sizes_keep_their_order():
 
 
 def test_a_detector_model_uses_what_it_is_given():
-    predictor, coffee = sgg.load("photos"), Path(__file__).parents[1] / "detectors" / "coffee.jpg"
+    predictor, coffee = sgg.load("photos"), Path(__file__).parents[1] / "support" / "coffee.jpg"
     found = predictor.predict(coffee)
     assert predictor.predict(coffee, boxes=found.boxes[:1]).labels == found.labels[:1]
     given = predictor.predict(coffee, boxes=found.boxes[:1], labels=["radio"])

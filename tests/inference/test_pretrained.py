@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 import sgg_keras as sgg
-from sgg_keras.data.fashion_mnist import DEBIAN_FOLDER
+from sgg_keras.data.synthetic.fashion_mnist import DEBIAN_FOLDER
 from sgg_keras.inference.evaluation import evaluate
 from sgg_keras.inference.loading import WEIGHTS
 

@@ -52,7 +52,7 @@ def test_a_folder_reads_or_names_every_picture(tmp_path, caplog):
     picture = Image.new("RGB", (64, 96))
     picture.save(tmp_path / "a.MPO", save_all=True, append_images=[picture])
     for name in ("b.heic", "c.heif"):
-        shutil.copy(Path(__file__).parents[1] / "graphs/turned.heic", tmp_path / name)
+        shutil.copy(Path(__file__).parents[1] / "pictures/turned.heic", tmp_path / name)
     for name in ("download", "d.jpg_large", ".hidden.jpg"):
         picture.save(tmp_path / name, "JPEG")
     for name in ("e.CR3", "f.svg", "notes.txt", "._a.MPO"):

@@ -2,8 +2,8 @@ import keras
 import numpy as np
 import pytest
 
-from sgg_keras.graphs.answer import STATUSES
 from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.language.answer import STATUSES
 from sgg_keras.layers.question_head import QuestionHead
 
 VOCABULARY = Vocabulary(("cup", "table", "lamp", "dog"), ("on", "above"), {"above": "below"})

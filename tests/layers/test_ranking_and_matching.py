@@ -2,9 +2,9 @@ import keras
 import numpy as np
 import pytest
 
-from sgg_keras.layers.pairs import PairProposal
 from sgg_keras.layers.triplet_ranking import TripletRanking, balanced
 from sgg_keras.layers.truth_matching import TruthMatching
+from sgg_keras.models.squat.pairs import PairProposal
 
 OUTPUTS = {
     "object_scores": np.array([[1.0, 1.0, 0.5]], "float32"),

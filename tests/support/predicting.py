@@ -4,15 +4,15 @@ from functools import cache
 
 import keras
 
-from sgg_keras.data.fashion_mnist import LABELS
 from sgg_keras.data.frequency import FrequencyTable
+from sgg_keras.data.synthetic.fashion_mnist import LABELS
 from sgg_keras.graphs.directions import DIRECTIONS, INVERSES
 from sgg_keras.graphs.vocabulary import Vocabulary
-from sgg_keras.models.canvas_cnns import DescribingCnn, QuestionCnn
-from sgg_keras.models.canvas_trunk import CanvasSettings
+from sgg_keras.models.canvas.cnns import DescribingCnn, QuestionCnn
+from sgg_keras.models.canvas.trunk import CanvasSettings
 from sgg_keras.models.relation_model import Calibration
-from sgg_keras.models.squat import Squat
-from sgg_keras.models.squat_settings import SquatSettings
+from sgg_keras.models.squat.head import Squat
+from sgg_keras.models.squat.settings import SquatSettings
 from tests.support.datasets import graph
 
 

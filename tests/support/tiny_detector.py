@@ -1,7 +1,7 @@
 """A Faster R-CNN and scenes small enough to train in seconds."""
 
-from sgg_keras.data.fashion_mnist import load_items
-from sgg_keras.data.scenes import SceneRecipe, generate_scenes
+from sgg_keras.data.synthetic.fashion_mnist import load_items
+from sgg_keras.data.synthetic.scenes import SceneRecipe, generate_scenes
 from sgg_keras.detectors.config import DetectorConfig
 
 RECIPE = SceneRecipe(side=64, min_items=2, max_items=3, min_item_size=20, max_item_size=28, clutter=2)

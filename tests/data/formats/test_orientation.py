@@ -4,7 +4,7 @@ from PIL import Image
 
 from sgg_keras.data.formats import read_dataset, read_graphs, with_sizes, write_graphs
 from sgg_keras.errors import InputError
-from sgg_keras.graphs.pictures import open_picture
+from sgg_keras.pictures.opening import open_picture
 from tests.support import datasets
 from tests.support.datasets import write_json, write_lines, write_photo
 

@@ -1,0 +1,1 @@
+"""Graphs and canvases as batches for `model.fit`."""

@@ -1,0 +1,120 @@
+"""Canvases as batches for the three kinds of canvas model."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from sgg_keras.data.batches.scored import ScoredBatches
+from sgg_keras.data.synthetic.canvas_graphs import canvas_graphs
+from sgg_keras.data.synthetic.canvases import CanvasRecipe, ItemAugmentation, Layouts, draw_layouts, paint
+from sgg_keras.data.synthetic.fashion_mnist import LABELS, Items
+from sgg_keras.evaluation.canvases import CanvasScorer
+from sgg_keras.graphs import directions
+from sgg_keras.graphs.directions import DIRECTIONS
+from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.graphs.vocabulary import Vocabulary
+
+Purpose = Literal["describe", "question", "multitask"]
+
+# With the roles swapped, these four say all eight.
+DESCRIBED = ("left of", "above", "below left of", "below right of")
+
+
+def canvas_vocabulary(purpose: Purpose) -> Vocabulary:
+    predicates = DESCRIBED if purpose == "describe" else DIRECTIONS
+    return Vocabulary(LABELS, predicates, directions.INVERSES, directions.MIRRORS)
+
+
+@dataclass(frozen=True)
+class Redrawing:
+    """Makes the batches a training set: augmented, with new canvases in each epoch after the first."""
+
+    seed: int
+    augmentation: ItemAugmentation
+    fresh: bool = True
+    every_question: bool = True
+    """Ask about every ordered pair of a canvas, not just one."""
+
+
+class CanvasBatches(ScoredBatches):
+    """Inputs are `image`, and for `question` the two classes. Targets are as `TruthMatching` reads them."""
+
+    def __init__(
+        self,
+        recipe: CanvasRecipe,
+        items: Items,
+        layouts: Layouts,
+        purpose: Purpose,
+        batch_size: int,
+        redrawing: Redrawing | None = None,
+    ) -> None:
+        super().__init__()
+        self.recipe, self.items, self.purpose, self.redrawing = recipe, items, purpose, redrawing
+        self.batch_size = batch_size
+        self._first_layouts = layouts
+        self._predicate_ids = canvas_vocabulary(purpose).predicate_ids(DIRECTIONS).clip(0)
+        self._layouts = lru_cache(1)(self._plan)
+
+    def __len__(self) -> int:
+        return -(-len(self._first_layouts) // self.batch_size)
+
+    def __getitem__(self, index: int) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        layouts = self._batch_layouts(index)
+        seed = (self.redrawing.seed, self.epoch, index) if self.redrawing else index
+        augmentation = self.redrawing.augmentation if self.redrawing else None
+        inputs = {
+            "image": paint(self.recipe, self.items, layouts, np.random.RandomState(seed), augmentation)[
+                ..., None
+            ]
+        }
+        present = layouts.items >= 0
+        others = ~np.eye(present.shape[1], dtype=bool)
+        predicates = self._predicate_ids[layouts.directions] * (
+            present[:, :, None] & present[:, None] & others
+        )
+        targets = {
+            "true_labels": layouts.labels,
+            "true_boxes": layouts.boxes,
+            "true_mask": present,
+            "true_predicates": predicates,
+        }
+        if self.purpose != "describe":
+            every = self.redrawing is not None and self.redrawing.every_question
+            asked = np.argwhere(others)[: None if every else 1]
+            # A class that is there twice has no single answer.
+            alone = (layouts.labels[:, :, None] == layouts.labels[:, None]).sum(axis=-1) == 1
+            targets["answers"] = predicates[:, asked[:, 0], asked[:, 1]] * alone[:, asked].all(axis=-1)
+            (inputs if self.purpose == "question" else targets)["question"] = layouts.labels[:, asked].clip(0)
+        return inputs, targets
+
+    def graphs(self, index: int) -> tuple[list[SceneGraph], list[SceneGraph]]:
+        truths = canvas_graphs(self._batch_layouts(index), self.recipe.size, self.purpose == "multitask")
+        return [SceneGraph(width=self.recipe.size, height=self.recipe.size)] * len(truths), truths
+
+    def scorer(self) -> CanvasScorer:
+        return CanvasScorer()
+
+    def _batch_layouts(self, index: int) -> Layouts:
+        if not 0 <= index < len(self):
+            raise IndexError(index)
+        return self._layouts(self.epoch if self.redrawing else 0)[index * self.batch_size :][
+            : self.batch_size
+        ]
+
+    def _plan(self, epoch: int) -> Layouts:
+        layouts = self._first_layouts
+        if self.redrawing and epoch:
+            random = np.random.RandomState((self.redrawing.seed, epoch))
+            if self.redrawing.fresh:
+                layouts = draw_layouts(
+                    self.recipe, self.items, len(layouts), random, avoid=self.recipe.held_out
+                )
+            else:
+                layouts = layouts[random.permutation(len(layouts))]
+        if self.purpose != "describe":
+            return layouts
+        swapped = self._predicate_ids[layouts.directions[:, 0, 1]] == 0
+        order = np.arange(len(layouts))[:, None], np.where(swapped[:, None], [1, 0], [0, 1])
+        return Layouts(layouts.items[order], layouts.labels[order], layouts.corners[order])

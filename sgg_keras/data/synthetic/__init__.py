@@ -1,0 +1,1 @@
+"""Pictures composed of Fashion-MNIST items, with their graphs."""

@@ -1,0 +1,1 @@
+"""Model Garden's Faster R-CNN and its training."""

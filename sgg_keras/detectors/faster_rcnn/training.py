@@ -1,0 +1,175 @@
+"""Trains a Faster R-CNN with Model Garden's own task, parser and losses."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tf_keras
+from official.vision.configs import maskrcnn
+from official.vision.dataloaders import maskrcnn_input
+from official.vision.modeling.layers.roi_sampler import ROISampler
+from official.vision.tasks.maskrcnn import MaskRCNNTask
+
+from sgg_keras.detectors.config import DetectorConfig
+from sgg_keras.detectors.faster_rcnn.detector import FasterRCNN
+from sgg_keras.detectors.faster_rcnn.optimizer import Optimizer
+from sgg_keras.errors import InputError
+from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.pictures.sizing import PictureFormat
+from sgg_keras.progress import progress
+
+logger = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_SAVES = 60
+_WARM_UP_SHARE = 0.05
+_MAX_WARM_UP_STEPS = 1000
+# A sound run starts below 20, even with hundreds of labels.
+_DIVERGED = 1e4
+
+
+class Trainer:
+    """Changes the detector's weights in place, and saves its progress in `folder`."""
+
+    def __init__(
+        self, detector: FasterRCNN, config: DetectorConfig, scenes: Sequence[SceneGraph], folder: Path
+    ) -> None:
+        self.detector, self.config = detector, config
+        self.scenes = [scene for scene in scenes if scene.boxes is not None and scene.labels]
+        if not self.scenes:
+            raise InputError("No training picture has an object with a `box`, so no detector can be trained.")
+        self.steps_per_epoch = math.ceil(len(self.scenes) / config.batch_size)
+        self.steps = config.epochs * self.steps_per_epoch
+        self.model = detector.network.model
+        self.model.roi_sampler = [ROISampler(True, config.sampled_boxes, config.foreground_share)]
+        pretrained = self._protect_backbone() if config.backbone or config.checkpoint else []
+        self.optimizer = Optimizer(self._rate, self._hidden_kernels(pretrained), pretrained)
+        state = tf.train.Checkpoint(model=self.model, optimizer=self.optimizer)
+        self.saves = tf.train.CheckpointManager(state, folder.absolute(), max_to_keep=1)
+
+    def resume(self) -> bool:
+        """Whether there was saved progress to restore."""
+        if latest := self.saves.latest_checkpoint:
+            self.saves.checkpoint.restore(latest).expect_partial()
+        return bool(latest)
+
+    def fit(self, seed: int) -> None:
+        config, first = self.config, int(self.optimizer.step)
+        task = MaskRCNNTask(maskrcnn.MaskRCNNTask(model=self.detector.network.config))
+        task.task_config.losses.frcnn_class_weight = config.class_loss_weight
+        train_step = tf.function(
+            lambda batch: task.train_step(batch, self.model, self.optimizer), autograph=False
+        )
+        if first:
+            logger.info("Resuming the detector's training at step %d of %d.", first, self.steps)
+        losses, saved = [], time.monotonic()
+        batches = progress(self._batches(first, seed), "Training the detector", self.steps - first)
+        for step, batch in enumerate(batches, first + 1):
+            losses.append(float(train_step(batch)[task.loss]))
+            if not losses[-1] < _DIVERGED:
+                raise InputError(
+                    f"The detector's loss diverged to {losses[-1]:.3g} at step {step}. Lower "
+                    f"detector.learning_rate from {config.learning_rate:g}."
+                )
+            if time.monotonic() - saved >= SECONDS_BETWEEN_SAVES:
+                self.saves.save()
+                saved = time.monotonic()
+            if step % self.steps_per_epoch == 0:
+                epoch = step // self.steps_per_epoch
+                logger.info("Detector epoch %d/%d: loss %.3f", epoch, config.epochs, np.mean(losses))
+                losses.clear()
+
+    def _protect_backbone(self) -> list[Any]:
+        """Freezes what should stay of a pretrained backbone, and returns the rest."""
+        backbone = self.model.backbone
+        backbone.trainable = not self.config.freeze_backbone
+        # A few pictures a batch would spoil the statistics that these weights were trained with.
+        for layer in backbone.submodules:
+            if isinstance(layer, tf_keras.layers.BatchNormalization):
+                layer.trainable = False
+        return backbone.trainable_variables
+
+    def _hidden_kernels(self, pretrained: list[Any]) -> list[Any]:
+        heads = self.model.rpn_head, self.detector.network.head
+        outputs = [layer.kernel for head in heads for layer in (head._classifier, head._box_regressor)]
+        others = {variable.ref() for variable in outputs + pretrained}
+        return [v for v in self.model.trainable_variables if v.shape.rank > 1 and v.ref() not in others]
+
+    def _rate(self, step: Any) -> Any:
+        """Rises quickly, then falls in a straight line to nothing."""
+        step = tf.cast(step, tf.float32)
+        warm_up = min(math.ceil(_WARM_UP_SHARE * self.steps), _MAX_WARM_UP_STEPS)
+        return self.config.learning_rate * tf.minimum((step + 1) / warm_up, 1 - step / self.steps)
+
+    def _batches(self, first: int, seed: int) -> Iterator[Any]:
+        """The batches from step `first` on. Pictures are read as they are needed."""
+        config, scenes, model = self.config, self.scenes, self.detector.network.config
+        class_ids = {label: index for index, label in enumerate(self.detector.labels, start=1)}
+        faults: list[InputError] = []
+
+        def load(index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            try:
+                return training_example(scenes[index], self.detector.picture_format, class_ids)
+            except InputError as fault:
+                faults.append(fault)  # TensorFlow would bury the message in one of its own errors.
+                raise
+
+        parse = maskrcnn_input.Parser(
+            output_size=model.input_size[:2],
+            min_level=model.min_level,
+            max_level=model.max_level,
+            **model.anchor.as_dict(),
+            rpn_batch_size_per_im=min(2 * config.sampled_boxes, 256),
+            aug_rand_hflip=config.mirror,
+            aug_scale_min=1 - config.scale_jitter,
+            aug_scale_max=1 + config.scale_jitter,
+            skip_crowd_during_training=False,
+            max_num_instances=max(len(scene.labels) for scene in scenes),
+        ).parse_fn(True)
+
+        def read(index: Any) -> Any:
+            return tf.numpy_function(load, [index], (tf.uint8, tf.float32, tf.int64))
+
+        def example(image: Any, boxes: Any, classes: Any) -> Any:
+            channels = model.input_size[2]
+            image, labels = parse(
+                {
+                    "image": tf.ensure_shape(image, [None, None, channels]),
+                    "groundtruth_boxes": tf.ensure_shape(boxes, [None, 4]),
+                    "groundtruth_classes": tf.ensure_shape(classes, [None]),
+                    "groundtruth_is_crowd": tf.zeros([0], tf.bool),
+                }
+            )
+            return image[..., :channels], labels  # The parser's normalisation turns one channel into three.
+
+        rng = np.random.default_rng(seed)
+        epochs = [
+            np.resize(rng.permutation(len(scenes)), self.steps_per_epoch * config.batch_size)
+            for _ in range(config.epochs)
+        ]
+        order = tf.data.Dataset.from_tensor_slices(np.concatenate(epochs)[first * config.batch_size :])
+        # Parsed one after another: in parallel, which picture gets which random numbers would vary.
+        examples = order.map(read, tf.data.AUTOTUNE).map(example)
+        try:
+            yield from examples.batch(config.batch_size, True).prefetch(2)
+        except tf.errors.OpError:
+            if faults:
+                raise faults[0] from None
+            raise
+
+
+def training_example(
+    scene: SceneGraph, picture_format: PictureFormat, class_ids: Mapping[str, int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scaled picture; and of each known object in it, y1, x1, y2, x2 in 0 to 1 and the class."""
+    assert scene.boxes is not None
+    inputs = picture_format.prepare([scene])
+    width, height = inputs["image_extent"][0].astype(int)
+    boxes = np.clip((scene.boxes + np.array([0, 0, 1, 1])) / np.tile(inputs["image_size"], 2), 0, 1)
+    classes = np.array([class_ids.get(label, 0) for label in scene.labels], np.int64)
+    kept = (boxes[:, 2:] > boxes[:, :2]).all(axis=1) & (classes > 0)
+    return inputs["image"][0, :height, :width], boxes[kept][:, [1, 0, 3, 2]].astype(np.float32), classes[kept]

@@ -1,0 +1,1 @@
+"""From the relation output and a question to an answer."""

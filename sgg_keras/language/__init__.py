@@ -1,0 +1,1 @@
+"""English: questions in, sentences out."""

@@ -1,0 +1,1 @@
+"""Swingler and Bath's CNNs for canvases."""

@@ -1,0 +1,104 @@
+"""Swingler and Bath's two experiments, as standard CNNs.
+
+The heads are told nothing of positions. In our own configs, though, the trunk's last convolution (7×7 with
+stride 7, on a 14×14 map) has exactly one cell for each quadrant of a 56×56 canvas.
+"""
+
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.layers.relation_output import RelationOutput
+from sgg_keras.models.canvas.heads import AskedObjects
+from sgg_keras.models.canvas.item_check import CheckedOutput
+from sgg_keras.models.canvas.trunk import (
+    CanvasModel,
+    CanvasSettings,
+    activated,
+    dense_layers,
+    logits,
+    pooled,
+    without_background,
+)
+from sgg_keras.models.losses import binary_cross_entropy, cross_entropy, weighted_mean
+
+
+@keras.saving.register_keras_serializable("sgg_keras")
+class DescribingCnn(CanvasModel):
+    """Experiment one: names two items and where the first lies as seen from the second."""
+
+    @staticmethod
+    def _head(
+        features: Any, holds: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        hidden = dense_layers(pooled(features, settings), settings.dense, settings)
+        classes, predicates = len(vocabulary.labels), len(vocabulary.predicates)
+        object_logits = ops.reshape(logits(hidden, 2 * classes), (-1, 2, classes))
+        predicate_logits = ops.reshape(logits(hidden, predicates), (-1, 1, predicates))
+        probabilities = ops.sigmoid if settings.paper else ops.softmax
+        outputs = CheckedOutput()(
+            {
+                "object_probs": probabilities(object_logits),
+                "predicate_probs": without_background(probabilities(predicate_logits)),
+            },
+            holds,
+        )
+        return {}, {**outputs, "object_logits": object_logits, "predicate_logits": predicate_logits}
+
+    def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
+        parts = [
+            (targets["true_labels"], outputs["object_logits"]),
+            (targets["true_predicates"][:, 0, 1:] - 1, outputs["predicate_logits"]),
+        ]
+        if self.settings.paper:
+            each = [binary_cross_entropy(ops.one_hot(ids, x.shape[-1]), x) for ids, x in parts]
+            return ops.mean(sum(ops.sum(part, axis=(1, 2)) for part in each)) / sum(
+                x.shape[1] * x.shape[2] for _, x in parts
+            )
+        return ops.mean(
+            sum(ops.sum(cross_entropy(ids, x, self.settings.label_smoothing), axis=1) for ids, x in parts)
+        )
+
+
+@keras.saving.register_keras_serializable("sgg_keras")
+class QuestionCnn(CanvasModel):
+    """Experiment two: says where one named item lies as seen from another.
+
+    `question` is B×Q×2 class ids, so that one pass of the trunk serves several questions.
+    """
+
+    @staticmethod
+    def _head(
+        features: Any, holds: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        classes = len(vocabulary.labels)
+        question = keras.Input((None, 2), dtype="int32", name="question")
+        extra = {}
+        if not settings.paper:
+            extra["presence_logits"] = layers.GlobalMaxPooling2D(dtype="float32")(logits(features, classes))
+        # One dense layer over the canvas and the two one-hot vectors, with the canvas's share computed once.
+        joined = ops.expand_dims(layers.Dense(settings.dense[0])(pooled(features, settings)), 1)
+        for role in range(2):
+            joined = joined + layers.Embedding(
+                classes, settings.dense[0], keras.initializers.RandomNormal(stddev=0.5)
+            )(question[..., role])
+        hidden = dense_layers(activated(joined, settings), settings.dense[1:], settings)
+        predicate_logits = logits(hidden, len(vocabulary.predicates))
+        presence = (ops.sigmoid(extra["presence_logits"]), holds) if extra else ()
+        objects = AskedObjects(classes)(question, *presence)
+        outputs = RelationOutput()(
+            {**objects, "predicate_probs": without_background(ops.softmax(predicate_logits))}
+        )
+        return {"question": question}, {**outputs, **extra, "predicate_logits": predicate_logits}
+
+    def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
+        each = cross_entropy(
+            targets["answers"] - 1, outputs["predicate_logits"], self.settings.label_smoothing
+        )
+        loss = weighted_mean(each, targets["answers"] > 0)
+        if self.settings.paper:
+            return loss
+        present = ops.max(ops.one_hot(targets["true_labels"], len(self.vocabulary.labels)), axis=1)
+        return loss + ops.mean(ops.sum(binary_cross_entropy(present, outputs["presence_logits"]), axis=1)) / 2

@@ -1,0 +1,110 @@
+"""One trunk that finds the items of a canvas, relates every pair and answers questions."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from sgg_keras.data.synthetic.fashion_mnist import ITEM_SIZE
+from sgg_keras.errors import InputError
+from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.layers.indexing import gather
+from sgg_keras.layers.relation_output import RelationOutput
+from sgg_keras.layers.truth_matching import TruthMatching
+from sgg_keras.models.canvas.heads import AnswerLookup, AskedObjects, ItemSlots, LearntAnswers, PairBearings
+from sgg_keras.models.canvas.item_check import CheckedOutput
+from sgg_keras.models.canvas.trunk import (
+    CanvasModel,
+    CanvasSettings,
+    dense_layers,
+    logits,
+    without_background,
+)
+from sgg_keras.models.losses import binary_cross_entropy, cross_entropy, weighted_mean
+from sgg_keras.models.relation_model import RelationModel
+
+
+@keras.saving.register_keras_serializable("sgg_keras")
+class MultitaskCnn(CanvasModel):
+    """Slides an item-sized window over the trunk's features, so items may lie anywhere.
+
+    Besides the relation output it gives `answer_probs` B×C×C×(R+1), the learnt question head's answer
+    for each two classes.
+    """
+
+    @staticmethod
+    def _head(
+        features: Any, holds: Any, settings: CanvasSettings, vocabulary: Vocabulary, size: int, max_items: int
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        stride, classes = round(size / features.shape[1]), len(vocabulary.labels)
+        if stride not in (2, 4) or size % stride:
+            raise InputError(
+                "model.blocks of a multitask model must shrink the canvas exactly 2 or 4 times, "
+                f"but shrink {size} pixels to {features.shape[1]}."
+            )
+        places = layers.Conv2D(16, ITEM_SIZE // stride, activation="relu")(layers.Conv2D(8, 1)(features))
+        places = logits(places, 3)
+        slots = ItemSlots(max_items, ITEM_SIZE, stride)(features, places)
+
+        hidden = dense_layers(slots["windows"], settings.dense, settings)
+        object_logits = logits(hidden, classes)
+        bearings = layers.Dense(32, "relu")(8 * PairBearings()(slots["boxes"], slots["pairs"]))
+        predicate_logits = logits(bearings, len(vocabulary.predicates))
+        predicate_probs = without_background(ops.softmax(predicate_logits))
+        outputs = CheckedOutput()(
+            {
+                "object_probs": ops.softmax(object_logits)
+                * ops.expand_dims(ops.sigmoid(slots["logits"]), -1),
+                "object_mask": slots["logits"] > 0,
+                "boxes": slots["boxes"],
+                "pairs": slots["pairs"],
+                "predicate_probs": predicate_probs,
+            },
+            holds,
+        )
+        answers = LearntAnswers(classes)(
+            hidden, object_logits, slots["logits"], slots["pairs"], predicate_probs
+        )
+        return {}, {
+            **outputs,
+            "answer_probs": answers,
+            "places": places,
+            "object_logits": object_logits,
+            "predicate_logits": predicate_logits,
+        }
+
+    def asking(self) -> RelationModel:
+        """The trunk with its learnt question head, shaped like experiment two's model."""
+        question = keras.Input((None, 2), dtype="int32", name="question")
+        presence = ops.cast(ops.any(self.output["object_mask"], axis=1, keepdims=True), "float32")
+        objects = AskedObjects(len(self.vocabulary.labels))(question, presence)
+        answers = AnswerLookup()(self.output["answer_probs"], question)
+        outputs = RelationOutput()({**objects, "predicate_probs": answers})
+        return RelationModel({**self.input, "question": question}, outputs, self.vocabulary, "asking")
+
+    def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
+        match = TruthMatching().call(outputs, targets)
+        labels = gather(targets["true_labels"], match["matches"])
+        naming = cross_entropy(labels, outputs["object_logits"], self.settings.label_smoothing)
+        relating = cross_entropy(match["predicates"] - 1, outputs["predicate_logits"])
+        answers = AnswerLookup().call(outputs["answer_probs"], targets["question"])
+        answering = cross_entropy(targets["answers"], ops.log(answers + 1e-9))
+        return (
+            2 * weighted_mean(naming, match["matched"])
+            + weighted_mean(relating, match["predicates"] > 0)
+            + weighted_mean(answering, targets["answers"] > 0)
+            + self._place_loss(targets, outputs["places"])
+        )
+
+    def _place_loss(self, targets: dict[str, Any], places: Any) -> Any:
+        """A window should fire, and point at the item, when it lies less than one cell from one."""
+        side = places.shape[1]
+        stride = (self.picture_format.long_side - ITEM_SIZE) / (side - 1)
+        cells = np.indices((side, side), np.float32).reshape(2, -1)[::-1].T
+        places = ops.reshape(places, (-1, side * side, 1, 3))
+        offsets = targets["true_boxes"][:, None, :, :2] / stride - cells[:, None]
+        near = ops.logical_and(ops.max(ops.abs(offsets), axis=-1) < 1, targets["true_mask"][:, None])
+        firing = binary_cross_entropy(ops.any(near, axis=-1), places[:, :, 0, 0])
+        pointing = ops.sum(ops.square(places[..., 1:] - offsets), axis=-1)
+        return 8 * ops.mean(firing) + weighted_mean(pointing, near)

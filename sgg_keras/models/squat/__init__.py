@@ -1,0 +1,1 @@
+"""SQUAT (Jung et al., CVPR 2023) and its layers."""

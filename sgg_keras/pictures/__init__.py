@@ -1,0 +1,1 @@
+"""Opening pictures as people save them, and sizing them for a model."""

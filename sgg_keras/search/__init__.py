@@ -1,0 +1,1 @@
+"""Hyperband over the settings of a task."""

@@ -1,0 +1,1 @@
+"""SQUAT as a task."""

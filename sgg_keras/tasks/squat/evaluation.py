@@ -1,0 +1,86 @@
+"""Scores SQUAT in one mode, beside balance 0 and the frequency table."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from sgg_keras.data.batches.scenes import Example, SceneBatches
+from sgg_keras.errors import InputError
+from sgg_keras.evaluation.detection import DetectionScorer
+from sgg_keras.evaluation.spelling import Spelling
+from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.models.relation_model import RelationModel
+from sgg_keras.models.squat.object_model import FrequencyBaseline, ObjectModel
+from sgg_keras.models.squat.over_detector import DetectorSquat
+from sgg_keras.tasks.squat.held_out import ScoredPart
+from sgg_keras.tasks.squat.source import SquatSource
+
+logger = logging.getLogger(__name__)
+
+# Small, since an image may have thousands of pairs.
+_SCORING_BATCH = 8
+
+
+def evaluate_squat(
+    model: RelationModel,
+    source: SquatSource,
+    part: ScoredPart,
+    mode: str | None,
+    balance: float | None,
+) -> dict[str, Any]:
+    """The figures at `balance`, with those of `balance_0` and of the `frequency` table inside."""
+    head: Any = model.head if isinstance(model, DetectorSquat) else model
+    detector = model.detector if isinstance(model, DetectorSquat) and not source.data.detections else None
+    mode = mode or ("sgdet" if detector or source.data.detections else "predcls")
+    is_default, balance = balance is None, model.calibration.balance if balance is None else balance
+    truths = source.located([graph for graph in part.graphs if graph.labelled])
+    if not any(graph.predicates for graph in truths):
+        raise InputError("That split has no relations to score against. Choose another with --split.")
+    objects = source.objects(truths, mode, detector if head.feature_width or mode != "predcls" else None)
+    spell = Spelling(head.vocabulary.labels, head.vocabulary.predicates, apart=truths)
+    examples = list(map(Example, map(spell, truths), map(spell, objects)))
+    _mention_unknown_labels([example.truth for example in examples], head)
+    predicates = tuple(dict.fromkeys(spell.predicates[name] for name in source.predicates))
+    form = source.batch_form(
+        head.frequency_table, head.feature_width, _SCORING_BATCH, head.takes("true_boxes"), predicates
+    )
+    own = SceneBatches(examples, form)
+    results, baseline = head.score(own, [balance, 0.0] if balance else [0.0]), frequency_scores(head, own)
+    if is_default and results[0]["R@50"] < baseline["R@50"] <= results[-1]["R@50"]:
+        logger.warning(
+            "Here the model's balance puts recall below the frequency table's. --balance 0 does not."
+        )
+    result = results[0] | {
+        "mode": mode,
+        "balance": float(balance),
+        "balance_0": results[-1],
+        "frequency": baseline,
+    }
+    if mode == "sgdet":
+        detection = DetectionScorer(head.vocabulary.labels)
+        for example in examples:
+            detection.add(example.truth, example.objects)
+        result |= detection.result()
+    setting = {"split": part.split, "held_out": part.held_out, "left_out": part.left_out}
+    return (
+        result | setting | {"message_passing": head.settings.message_passing, "from_sample": source.is_sample}
+    )
+
+
+def frequency_scores(head: ObjectModel, batches: SceneBatches) -> dict[str, Any]:
+    """The figures of the head's frequency table on the same examples."""
+    plain = SceneBatches(batches.examples, replace(batches.form, feature_width=0, reveal_truth=False))
+    plain.rankings = batches.rankings
+    return FrequencyBaseline(head).score(plain, [0.0])[0]
+
+
+def _mention_unknown_labels(truths: Sequence[SceneGraph], head: ObjectModel) -> None:
+    for what, known in (("labels", head.vocabulary.labels), ("predicates", head.vocabulary.predicates)):
+        if unknown := sorted({name for graph in truths for name in getattr(graph, what)} - set(known)):
+            logger.info(
+                "%d %s that training lacked are scored all the same, such as %r.",
+                len(unknown),
+                what,
+                unknown[0],
+            )

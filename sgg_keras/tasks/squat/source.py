@@ -1,0 +1,253 @@
+"""The scene graphs behind a SQUAT task: read or generated, split, and with what follows from them."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from sgg_keras.data.batches.augmentation import mirror_pairs
+from sgg_keras.data.batches.object_arrays import features_of
+from sgg_keras.data.batches.scenes import BatchForm
+from sgg_keras.data.exposure import Exposure
+from sgg_keras.data.formats import Dataset, read_dataset, read_graphs, with_sizes
+from sgg_keras.data.formats.json_lines import as_before_format_3
+from sgg_keras.data.formats.pairing import TruthIndex
+from sgg_keras.data.frequency import FrequencyTable
+from sgg_keras.data.splits import SPLITS
+from sgg_keras.data.synthetic.fashion_mnist import load_items
+from sgg_keras.data.synthetic.scenes import generate_scenes
+from sgg_keras.detectors.detector import Detector
+from sgg_keras.errors import InputError
+from sgg_keras.evaluation.scale import mention_other_scale
+from sgg_keras.evaluation.scorer import Scorer
+from sgg_keras.evaluation.spelling import Spelling
+from sgg_keras.features.cache import cached_objects
+from sgg_keras.graphs.directions import INVERSES
+from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.models.backend import compiles_each_shape
+from sgg_keras.models.squat.over_detector import GIVEN
+from sgg_keras.tasks.config import SquatData
+
+logger = logging.getLogger(__name__)
+
+_SCALE_SAMPLE = 200
+
+
+class SquatSource:
+    """Loads each split once, when it is first asked for."""
+
+    def __init__(self, data: SquatData, task_name: str) -> None:
+        self.data, self.task_name = data, task_name
+        self._splits: dict[str, list[SceneGraph]] = {}
+        self._by_content = True
+        self._checked_detections = False
+
+    def as_before_format_3(self) -> "SquatSource":
+        """With the parts that such a run was given."""
+        if self.data.recipe:
+            return self
+        earlier = SquatSource(self.data, self.task_name)
+        earlier.dataset, earlier._by_content = as_before_format_3(self.dataset), False
+        return earlier
+
+    def split(self, name: str) -> list[SceneGraph]:
+        """A part, with a size for every image."""
+        if name not in self._splits:
+            if self.data.recipe:
+                self._splits[name] = generate_scenes(self.data.recipe, load_items(self.data.path), name)
+            else:
+                self._splits[name] = self.located(self._parts[name])
+        return self._splits[name]
+
+    def part(self, name: str) -> list[SceneGraph]:
+        """A part as its file has it, which is how a model knows it again."""
+        return self.split(name) if self.data.recipe else self._parts[name]
+
+    def located(self, graphs: Sequence[SceneGraph]) -> list[SceneGraph]:
+        return list(graphs) if self.data.recipe else _located(graphs, self.dataset.path)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return Exposure.of({name: self.part(name) for name in SPLITS})
+
+    @property
+    def is_sample(self) -> bool:
+        return self.data.recipe is not None and load_items(self.data.path).is_sample
+
+    @property
+    def predicates(self) -> tuple[str, ...]:
+        """What mean recall averages over, including those that training lacks."""
+        return self.data.recipe.vocabulary.predicates if self.data.recipe else self.dataset.predicates
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The names in the training split."""
+        if self.data.recipe:
+            return self.data.recipe.vocabulary
+        train = self.split("train")
+        used_labels = {name for graph in train for name in graph.labels}
+        used = {name for graph in train for name in graph.predicates}
+        if not used:
+            raise InputError(f"{self.dataset.path} has no relations in its training images. Add `relations`.")
+        labels = tuple(name for name in self.dataset.labels if name in used_labels)
+        predicates = tuple(name for name in self.predicates if name in used)
+        inverses = {name: INVERSES[name] for name in predicates if name in INVERSES}
+        return Vocabulary(labels, predicates, inverses, mirror_pairs(predicates))
+
+    def has_pictures(self) -> bool:
+        """Whether the training pictures exist. It is an error if only some do."""
+        train = self.split("train")
+        absent = [graph for graph in train if not has_picture(graph)]
+        if absent and len(absent) < len(train):
+            raise InputError(
+                f"{len(absent)} of {len(train)} training pictures are missing, such as "
+                f"{absent[0].image_path}. Add them, or learn from boxes alone with --set detector=none."
+            )
+        return not absent
+
+    def objects(
+        self, truths: Sequence[SceneGraph], mode: str, detector: Detector | None, mirrored: bool = False
+    ) -> list[SceneGraph]:
+        """What the head is given for each image in `mode`."""
+        if mode not in GIVEN:
+            raise InputError(f"There is no mode {mode!r}. Choose from: {', '.join(GIVEN)}.")
+        if detector:
+            found = cached_objects(detector, truths, given_boxes=mode != "sgdet", mirrored=mirrored)
+            if mode != "predcls":
+                return found
+            return [
+                replace(graph, labels=truth.labels, object_scores=truth.object_scores)
+                for graph, truth in zip(found, truths, strict=True)
+            ]
+        if mode == "predcls":
+            return list(truths)
+        if not self.data.detections:
+            raise InputError(
+                f"Mode {mode} needs the pictures and a detector, or --detections. Otherwise use predcls."
+            )
+        found = list(map(self._spelling, self.detections(truths)))
+        if not self._checked_detections:
+            self._checked_detections = True
+            self._spelling.mention_unknown(self.data.detections)
+            sample = zip(map(self._spelling, truths[:_SCALE_SAMPLE]), found, strict=False)
+            mention_other_scale(sample, self.data.detections)
+        return found
+
+    def batch_form(
+        self,
+        table: FrequencyTable,
+        feature_width: int,
+        batch_size: int,
+        reveal_truth: bool = False,
+        predicates: Sequence[str] = (),
+    ) -> BatchForm:
+        """`predicates` take the place of the data's own names for them."""
+        scorer = partial(Scorer, predicates or self.predicates, seen=table.seen_triplets())
+        return BatchForm(
+            table.vocabulary, batch_size, scorer, feature_width, compiles_each_shape(), reveal_truth
+        )
+
+    def detections(self, truths: Sequence[SceneGraph]) -> list[SceneGraph]:
+        """The user's detections for each of `truths`, in the truth's pixels."""
+        index, graphs = self._detections
+        found = []
+        for truth in truths:
+            if (position := index.find(truth)) is None:
+                raise InputError(
+                    f"{self.data.detections} has no line for {truth.image}. "
+                    'Give every image one, with "objects": [] where nothing was detected.'
+                )
+            graph = graphs[position]
+            if graph.boxes is not None and graph.width and graph.height and truth.width and truth.height:
+                graph = replace(
+                    graph, boxes=graph.boxes * ([truth.width / graph.width, truth.height / graph.height] * 2)
+                )
+            found.append(replace(graph, width=truth.width, height=truth.height))
+        return _located(found, Path(str(self.data.detections)))
+
+    def digest(self, graphs: Sequence[SceneGraph], pixels: bool) -> str:
+        digest = hashlib.sha256()
+        for graph in graphs:
+            digest.update(
+                repr((graph.labels, graph.predicates, graph.width, graph.height, graph.labelled)).encode()
+            )
+            for array in (
+                graph.boxes,
+                graph.pairs,
+                graph.object_scores,
+                features_of(graph) if graph.features else None,
+            ):
+                digest.update(b"" if array is None else array.tobytes())
+            if pixels and has_picture(graph):
+                digest.update(
+                    graph.picture.tobytes() if graph.picture else Path(str(graph.image_path)).read_bytes()
+                )
+        return digest.hexdigest()
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        if self.data.path is None:
+            raise InputError(f"{self.task_name} needs a dataset: pass its file or folder with --data.")
+        return read_dataset(self.data.path)
+
+    @cached_property
+    def _parts(self) -> dict[str, list[SceneGraph]]:
+        return self.dataset.for_training(by_content=self._by_content)
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        """The data's own, for the user's detections."""
+        names = self.data.recipe.vocabulary if self.data.recipe else self.dataset
+        return Spelling(names.labels, names.predicates)
+
+    @cached_property
+    def _detections(self) -> tuple[TruthIndex, list[SceneGraph]]:
+        path = Path(str(self.data.detections))
+        graphs = list(read_graphs(path))
+        return TruthIndex(graphs, path), graphs
+
+
+def has_picture(graph: SceneGraph) -> bool:
+    return graph.picture is not None or (graph.image_path is not None and graph.image_path.is_file())
+
+
+def _located(graphs: Sequence[SceneGraph], path: Path) -> list[SceneGraph]:
+    if boxless := next((graph for graph in graphs if graph.labels and graph.boxes is None), None):
+        raise InputError(f"{path}: the objects of {boxless.image} have no `box`, and SQUAT needs boxes.")
+    return with_sizes(graphs)
+
+
+def mention_repairs(graphs: Sequence[SceneGraph]) -> None:
+    """Says once what batching will clip or leave out."""
+    outside = sum(
+        int(
+            ((graph.boxes < 0) | (graph.boxes > np.tile([graph.width or 0, graph.height or 0], 2)))
+            .any(axis=1)
+            .sum()
+        )
+        for graph in graphs
+        if graph.boxes is not None
+    )
+    loops = sum(int((graph.pairs[:, 0] == graph.pairs[:, 1]).sum()) for graph in graphs)
+    repeats = sum(len(graph.predicates) - len(set(graph.rows())) for graph in graphs)
+    if outside or loops or repeats:
+        logger.info(
+            "Training clips %d boxes to their pictures and leaves out %d relations of an object to itself "
+            "and %d repeated ones.",
+            *(outside, loops, repeats),
+        )
+
+
+def without_repeats(graph: SceneGraph) -> SceneGraph:
+    rows = [row for row in dict.fromkeys(graph.rows()) if row[0] != row[2]]
+    if len(rows) == len(graph.predicates):
+        return graph
+    pairs = np.array([(subject, object_) for subject, _, object_ in rows], np.int64).reshape(-1, 2)
+    return replace(
+        graph, pairs=pairs, predicates=tuple(row[1] for row in rows), relation_scores=np.ones(len(rows))
+    )

@@ -1,0 +1,1 @@
+"""Fitting a task into a run folder, so that it survives a kill."""

@@ -1,0 +1,96 @@
+"""One call of `model.fit`: the order of its batches, its progress bar, and what ends it in mid-epoch."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import keras
+import numpy as np
+
+from sgg_keras.data.batches.scored import ScoredBatches
+from sgg_keras.progress import progress
+
+_STEPS_BETWEEN_CHECKS = 20
+
+
+class ShuffledBatches(keras.utils.PyDataset):
+    """In an order that depends on the epoch alone. Keras's own shuffling starts again with every `fit`."""
+
+    def __init__(self, batches: ScoredBatches) -> None:
+        super().__init__()
+        self.batches = batches
+        self.rewind()
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.batches[int(self._order[index])]
+
+    def begin(self, epoch: int) -> None:
+        self.batches.epoch, self._order = epoch, np.random.default_rng(epoch).permutation(len(self))
+
+    def rewind(self) -> None:
+        """Keras infers shapes from the first two batches, which differ on purpose in their own order."""
+        self._order = np.arange(len(self))
+
+
+class Epochs(keras.callbacks.Callback):
+    """Runs epochs until they are done, the loss diverges or `time_is_up`.
+
+    Attributes:
+        step_seconds: The time of a step in the last epoch, without the first step, which compiles.
+    """
+
+    def __init__(self, batches: ScoredBatches, time_is_up: Callable[[], bool]) -> None:
+        super().__init__()
+        self.batches, self.time_is_up = ShuffledBatches(batches), time_is_up
+        self.diverged = self.out_of_time = False
+        self.step_seconds = 0.0
+        self._earlier = 0
+        self._bar: Any = None
+
+    def run(self, model: keras.Model, first: int, last: int, earlier: int = 0) -> None:
+        """Trains epochs `first` to `last` of a schedule, on the data of `earlier` epochs later."""
+        self._earlier = earlier
+        self.batches.rewind()
+        try:
+            model.fit(
+                self.batches, epochs=last, initial_epoch=first, callbacks=[self], shuffle=False, verbose=0
+            )
+        finally:
+            self._close_bar()
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.batches.begin(self._earlier + epoch)
+        self._bar = self._steps(f"Epoch {self._earlier + epoch + 1}")
+        next(self._bar)
+        self._since = time.monotonic()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        next(self._bar, None)
+        now = time.monotonic()
+        self.step_seconds = (now - self._since) / max(batch, 1)
+        if batch == 0:
+            self._since = now
+        # Reading the loss waits for the accelerator, so do it rarely.
+        self.diverged |= batch % _STEPS_BETWEEN_CHECKS == 0 and not math.isfinite(logs["loss"])
+        # However late it is, a few steps are made, to have a model and its speed.
+        self.out_of_time = batch >= min(2, len(self.batches) - 1) and self.time_is_up()
+        if self.diverged or self.out_of_time:
+            self.model.stop_training = True
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self._close_bar()
+        # The loss does not show what the last update did.
+        finite = math.isfinite(logs["loss"]) and all(np.isfinite(w).all() for w in self.model.get_weights())
+        if self.diverged or not finite:
+            self.diverged = self.model.stop_training = True
+
+    def _steps(self, description: str) -> Iterator[int]:
+        yield from progress(range(len(self.batches)), description)
+
+    def _close_bar(self) -> None:
+        if self._bar:
+            self._bar.close()
