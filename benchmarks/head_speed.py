@@ -67,7 +67,7 @@ def main() -> None:
                 vocabulary.labels[:count],
                 np.hstack([corners, corners + random.uniform(10, 300, (count, 2))]),
                 random.uniform(0.1, 1, count),
-                feature_rows=random.normal(size=(count, feature_width)),
+                data={"features": random.normal(size=(count, feature_width))},
                 width=800,
                 height=800,
             )

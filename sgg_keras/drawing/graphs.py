@@ -22,7 +22,7 @@ from sgg_keras.graphs.directions import INVERSES
 from sgg_keras.graphs.geometry import centres
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.language.wording import numbered
-from sgg_keras.pictures.opening import picture_of
+from sgg_keras.pictures.frame import Frame
 
 MAX_OBJECTS = 40
 _DPI = 150
@@ -159,7 +159,7 @@ class _Sheet:
         self.names = [_wrapped(name) for name in graph.labels]
         picture = None
         if graph.picture is not None or (graph.image_path is not None and graph.image_path.is_file()):
-            picture = picture_of(graph, at_least=(1200, 1200) if graph.width and graph.height else None)
+            picture = Frame.of(graph).open(at_least=(1200, 1200) if graph.width and graph.height else None)
         pixels = _picture_size(graph, picture)
         height = max(3.2, *(panel[1] for panel in panels))
         scale = min(height / pixels[1], 1.4 * height / pixels[0]) if pixels.all() else 0

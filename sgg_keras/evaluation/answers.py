@@ -44,7 +44,7 @@ def answer_accuracy(
         scene = SceneGraph(
             image=truth.image,
             folder=truth.folder,
-            picture=truth.picture,
+            frame=truth.frame,
             width=truth.width,
             height=truth.height,
             labelled=False,

@@ -29,7 +29,7 @@ _BATCHES_PER_WRITE = 8
 def cached_objects(
     detector: Detector, scenes: Sequence[SceneGraph], *, given_boxes: bool, mirrored: bool
 ) -> list[SceneGraph]:
-    """For each scene, the detector's objects with their `feature_rows`, and no relations.
+    """For each scene, the detector's objects with their `data["features"]`, and no relations.
 
     With `given_boxes` they are the scene's own boxes, in order, with the detector's labels and scores.
     With `mirrored` they are those of the mirrored picture, in its coordinates.
@@ -49,7 +49,7 @@ def cached_objects(
             width=view.width,
             height=view.height,
             folder=view.folder,
-            feature_rows=entry.features,
+            data={"features": entry.features},
         )
         for view, entry in zip(views, store.read(keys), strict=True)
     ]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,8 @@ import numpy as np
 if TYPE_CHECKING:
     import networkx
     from PIL import Image
+
+    from sgg_keras.pictures.frame import Frame
 
 _UNSET: Any = object()
 
@@ -35,20 +38,18 @@ class SceneGraph:
     """The picture's path relative to `folder`, and the key that pairs truth with predictions."""
     width: int | None = None
     height: int | None = None
-    ids: tuple[Any, ...] | None = None
-    """The user's own id of each object, None where it has none."""
+    data: dict[str, np.ndarray] = field(default_factory=dict)
+    """More about the objects, a row each: the user's own `id`, or a detector's `features`."""
     features: str | None = None
-    """The path, relative to `folder`, of an N×D `.npy` array from the user's own detector."""
-    feature_rows: np.ndarray | None = None
-    """N×D features that are in memory or memory-mapped; they take the place of `features`."""
+    """The path, relative to `folder`, of an N×D `.npy` array, which `data["features"]` takes the place of."""
     labelled: bool = _UNSET
     """False when nobody has labelled the relations, which differs from there being none.
 
     By default it is false for objects or a picture that come without `pairs`.
     """
     folder: Path | None = None
-    picture: Image.Image | None = None
-    """The pixels, where they are in memory. They may be reduced: boxes refer to `width` × `height`."""
+    frame: Frame | None = None
+    """The picture, where it is not just the file `image`."""
     nominal_size: bool = False
     """True when `width` × `height` is a stand-in for an unknown size, to which the boxes were scaled."""
 
@@ -57,7 +58,7 @@ class SceneGraph:
         if self.boxes is not None and not isinstance(self.boxes, np.ndarray):
             self.boxes = np.asarray(self.boxes, float) if len(self.boxes) else np.empty((0, 4))
         if self.labelled is _UNSET:
-            self.labelled = self.pairs is not _UNSET or not (self.labels or self.image or self.picture)
+            self.labelled = self.pairs is not _UNSET or not (self.labels or self.image or self.frame)
         if self.pairs is _UNSET:
             self.pairs = np.empty((0, 2), np.int64)
         if self.object_scores is _UNSET:
@@ -71,6 +72,58 @@ class SceneGraph:
     @property
     def image_path(self) -> Path | None:
         return None if self.image is None else (self.folder or Path()) / self.image
+
+    @property
+    def picture(self) -> Image.Image | None:
+        """The pixels, where they are in memory."""
+        return None if self.frame is None else self.frame.pixels
+
+    def select(self, objects: Sequence[int] | np.ndarray) -> SceneGraph:
+        """With only these objects, given by index or by mask, and the relations among them.
+
+        A `features` file no longer fits, so put its rows into `data` first.
+        """
+        kept = np.arange(len(self.labels))[np.asarray(objects) if len(objects) else []]
+        places = np.full(len(self.labels), -1)
+        places[kept] = np.arange(len(kept))
+        pairs = places[self.pairs]
+        whole = np.flatnonzero((pairs >= 0).all(axis=1))
+        return replace(
+            self,
+            labels=tuple(self.labels[index] for index in kept.tolist()),
+            boxes=None if self.boxes is None else self.boxes[kept],
+            object_scores=self.object_scores[kept],
+            data={name: rows[kept] for name, rows in self.data.items()},
+            features=None,
+            pairs=pairs[whole],
+            predicates=tuple(self.predicates[index] for index in whole.tolist()),
+            relation_scores=self.relation_scores[whole],
+        )
+
+    def with_relations(self, rows: Sequence[tuple[int, str, int]]) -> SceneGraph:
+        """With these (subject index, predicate, object index) in place of its own, each scored 1."""
+        return replace(
+            self,
+            pairs=np.array([(subject, target) for subject, _, target in rows], np.int64).reshape(-1, 2),
+            predicates=tuple(predicate for _, predicate, _ in rows),
+            relation_scores=np.ones(len(rows)),
+        )
+
+    def scaled(self, width: int, height: int) -> SceneGraph:
+        """For the picture at another size. Without a size of its own, the boxes stay as they are."""
+        boxes = self.boxes
+        if boxes is not None and self.width and self.height:
+            boxes = boxes * ([width / self.width, height / self.height] * 2)
+        return replace(self, boxes=boxes, width=width, height=height)
+
+    def mirrored(self, mirrors: Mapping[str, str] | None = None) -> SceneGraph:
+        """The boxes as in the mirrored picture, with the predicates that `mirrors` renames."""
+        if self.boxes is None or not self.width:
+            return self
+        boxes = self.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [self.width - 1, 0] * 2
+        return replace(
+            self, boxes=boxes, predicates=tuple((mirrors or {}).get(p, p) for p in self.predicates)
+        )
 
     def rows(self) -> list[tuple[int, str, int]]:
         """(subject index, predicate, object index) of each relation, in stored order."""
@@ -96,8 +149,8 @@ class SceneGraph:
             if self.boxes is not None:
                 entry["box"] = self.boxes[index].tolist()
             entry["score"] = float(self.object_scores[index])
-            if self.ids is not None and self.ids[index] is not None:
-                entry["id"] = self.ids[index]
+            if "id" in self.data and self.data["id"][index] is not None:
+                entry["id"] = self.data["id"][index]
         rows = zip(self.rows(), self.relation_scores.tolist(), strict=True)
         relations = [{"subject": s, "predicate": p, "object": o, "score": score} for (s, p, o), score in rows]
         line = {

@@ -17,6 +17,7 @@ from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import check_boxes
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.folders import Folder
+from sgg_keras.pictures.frame import Frame
 from sgg_keras.pictures.opening import PictureSource, open_picture, picture_size
 from sgg_keras.pictures.sizing import PictureFormat
 
@@ -118,7 +119,7 @@ def scene_of(source: Source, sizing: PictureFormat | None) -> SceneGraph:
     else:
         picture = open_picture(source)
         width, height = picture.size
-    return SceneGraph(picture=picture, width=width, height=height, labelled=False)
+    return SceneGraph(frame=Frame(picture), width=width, height=height, labelled=False)
 
 
 def with_objects(
@@ -161,10 +162,10 @@ def with_objects(
         image=scene.image,
         width=width,
         height=height,
-        feature_rows=rows,
+        data={} if rows is None else {"features": rows},
         labelled=False,
         folder=scene.folder,
-        picture=scene.picture,
+        frame=scene.frame,
     )
     check_boxes(given)
     return given

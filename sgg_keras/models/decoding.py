@@ -52,6 +52,6 @@ def decode(
             graph.object_scores = objects["object_scores"][row, present]
             if not given_boxes:
                 graph.boxes = objects["boxes"][row, present] if "boxes" in objects else None
-                graph.ids = graph.features = graph.feature_rows = None
+                graph.data, graph.features = {}, None
         graphs.append(graph)
     return graphs

@@ -13,7 +13,6 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from sgg_keras.errors import InputError
-from sgg_keras.graphs.scene_graph import SceneGraph
 
 PictureSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
@@ -70,15 +69,6 @@ def open_picture(source: PictureSource, at_least: tuple[int, int] | None = None)
     # Without this, opening the result again would turn it again.
     pixels.info = {}
     return pixels
-
-
-def picture_of(scene: SceneGraph, at_least: tuple[int, int] | None = None) -> Image.Image:
-    """The scene's pixels: those in memory, or else its file."""
-    if scene.picture is not None:
-        return scene.picture
-    if scene.image_path is None:
-        raise InputError("This needs the picture itself, but the scene names no `image`.")
-    return open_picture(scene.image_path, at_least)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from PIL import Image
 
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
-from sgg_keras.pictures.opening import picture_of, picture_size
+from sgg_keras.pictures.frame import Frame
 
 _BATCH_PIXELS = 400_000
 
@@ -51,7 +51,7 @@ class PictureFormat:
         width, height = (self.long_side, self.long_side) if self.square else np.max(extents, axis=0)
         image = np.zeros((len(scenes), height, width, self.channels), np.uint8)
         for row, scene, (w, h) in zip(image, scenes, extents, strict=True):
-            picture = picture_of(scene, at_least=(w, h))
+            picture = Frame.of(scene).open(at_least=(w, h))
             # Across and then down, as an export does: Pillow's own order depends on its version.
             across = picture.resize((w, picture.height), Image.Resampling.BILINEAR)
             scaled = across.resize((w, h), Image.Resampling.BILINEAR)
@@ -66,6 +66,4 @@ class PictureFormat:
 def _original_size(scene: SceneGraph) -> tuple[int, int]:
     if scene.width and scene.height:
         return scene.width, scene.height
-    if scene.picture is None and scene.image_path is not None:
-        return picture_size(scene.image_path)
-    return picture_of(scene).size
+    return Frame.of(scene).size()

@@ -7,6 +7,7 @@ from sgg_keras.drawing.graphs import draw_edge_selection
 from sgg_keras.drawing.layout import CELL, Crowd, place_nodes
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.pictures.frame import Frame
 
 BOXES = np.array([[0.0, 0, 27, 27], [28, 28, 55, 55]])
 BLUE, ORANGE, GREEN = (31, 119, 180), (255, 127, 14), (18, 144, 60)
@@ -24,7 +25,7 @@ def halves_with(image, colour):
 
 @pytest.mark.parametrize("picture", [None, Image.new("L", (56, 56)), Image.new("RGB", (14, 14))])
 def test_boxes_and_nodes_share_colours(picture):
-    image = scene(picture=picture, width=56, height=56, image="not here.jpg").draw()
+    image = scene(frame=Frame(picture), width=56, height=56, image="not here.jpg").draw()
     assert halves_with(image, BLUE) == halves_with(image, ORANGE) == [True, True]
 
 

@@ -12,6 +12,7 @@ from sgg_keras.errors import InputError
 from sgg_keras.features import cache as feature_cache
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.features.store import FeatureStore
+from sgg_keras.pictures.frame import Frame
 from tests.support.tiny_detector import LABELS, tiny_config, tiny_scenes
 
 pytest.importorskip("official")
@@ -25,7 +26,7 @@ def detector():
 @pytest.fixture(scope="module")
 def scenes():
     """Narrower than they are high, so that a mirrored picture differs from a mirrored batch."""
-    return [replace(s, picture=s.picture.crop((0, 0, 56, 64)), width=56) for s in tiny_scenes(4)]
+    return [replace(s, frame=Frame(s.picture.crop((0, 0, 56, 64))), width=56) for s in tiny_scenes(4)]
 
 
 @pytest.fixture(autouse=True)
@@ -55,26 +56,32 @@ def test_detections_are_the_detectors_and_are_computed_once(detector, scenes, co
         assert mask.any() and (graph.image, graph.width, graph.height) == (renamed[index].image, 56, 64)
         assert graph.labels == tuple(LABELS[c] for c in outputs["object_probs"][index][mask].argmax(axis=1))
         np.testing.assert_allclose(graph.boxes, outputs["boxes"][index][mask], atol=1e-3)
-        np.testing.assert_allclose(graph.feature_rows, outputs["features"][index][mask], rtol=2e-3, atol=1e-4)
+        np.testing.assert_allclose(
+            graph.data["features"], outputs["features"][index][mask], rtol=2e-3, atol=1e-4
+        )
 
 
 def test_mirrored_objects_are_those_of_the_mirrored_picture(detector, scenes):
     scenes = [*scenes, replace(scenes[0], labels=(), boxes=None)]
     mirrored = cached_objects(detector, scenes, given_boxes=True, mirrored=True)
-    assert [len(graph.feature_rows) for graph in mirrored] == [len(scene.labels) for scene in scenes]
+    assert [len(graph.data["features"]) for graph in mirrored] == [len(scene.labels) for scene in scenes]
     for scene, graph in zip(scenes[:2], mirrored, strict=False):
         np.testing.assert_array_equal(graph.boxes[:, [2, 0]], 55 - scene.boxes[:, [0, 2]])
-        inputs = detector.picture_format.prepare([replace(scene, picture=ImageOps.mirror(scene.picture))])
+        inputs = detector.picture_format.prepare(
+            [replace(scene, frame=Frame(ImageOps.mirror(scene.picture)))]
+        )
         features = detector(**inputs, boxes=graph.boxes[None])["features"][0]
-        np.testing.assert_allclose(graph.feature_rows, features, rtol=2e-3, atol=1e-4)
+        np.testing.assert_allclose(graph.data["features"], features, rtol=2e-3, atol=1e-4)
 
 
 def test_new_pixels_boxes_or_weights_are_never_served_old_features(detector, scenes, tmp_path):
     def features(scene):
-        return cached_objects(detector, [scene], given_boxes=True, mirrored=False)[0].feature_rows.tobytes()
+        return (
+            cached_objects(detector, [scene], given_boxes=True, mirrored=False)[0].data["features"].tobytes()
+        )
 
     path = tmp_path / "a.bmp"
-    scene = replace(scenes[0], picture=None, image="a.bmp", folder=tmp_path, width=None, height=None)
+    scene = replace(scenes[0], frame=None, image="a.bmp", folder=tmp_path, width=None, height=None)
     scenes[0].picture.save(path)
     seen, before = [features(scene)], path.stat()
     scenes[1].picture.save(path)
@@ -92,5 +99,5 @@ def test_a_full_disk_and_a_missing_picture_are_refused(detector, scenes, compute
     with pytest.raises(InputError, match=r"up to 2\.9 kB.*1\.0 kB free"):
         cached_objects(detector, scenes, given_boxes=False, mirrored=False)
     with pytest.raises(InputError, match=r"000000\.png cannot be read"):
-        cached_objects(detector, [replace(scenes[0], picture=None)], given_boxes=False, mirrored=False)
+        cached_objects(detector, [replace(scenes[0], frame=None)], given_boxes=False, mirrored=False)
     assert not computed

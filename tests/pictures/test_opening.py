@@ -10,7 +10,8 @@ from PIL import ExifTags, Image, ImageOps
 
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
-from sgg_keras.pictures.opening import open_picture, picture_of, picture_size
+from sgg_keras.pictures.frame import Frame
+from sgg_keras.pictures.opening import open_picture, picture_size
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (6, 10, 3), np.uint8)
 GREY = COLOUR[..., 0]
@@ -60,7 +61,7 @@ def test_every_form_gives_the_plain_pixels(source, expected):
 
 def test_a_large_jpeg_is_decoded_no_larger_than_needed(tmp_path):
     (tmp_path / "a.JPG").write_bytes(saved(Image.new("RGB", (1600, 800)), "JPEG", orientation=6))
-    assert picture_of(SceneGraph(image="a.JPG", folder=tmp_path), at_least=(150, 300)).size == (200, 400)
+    assert Frame.of(SceneGraph(image="a.JPG", folder=tmp_path)).open((150, 300)).size == (200, 400)
 
 
 def test_the_limit_admits_a_phone_and_is_checked_before_decoding():

@@ -4,11 +4,12 @@ from PIL import ExifTags, Image
 
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.pictures.frame import Frame
 from sgg_keras.pictures.sizing import PictureFormat
 
 
 def plain(width, height, colour="red"):
-    return SceneGraph(picture=Image.new("RGB", (width, height), colour))
+    return SceneGraph(frame=Frame(Image.new("RGB", (width, height), colour)))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_a_large_rotated_photo_keeps_its_upright_size_when_decoded_small(tmp_pat
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     upright.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "phone.jpg", exif=exif)
-    scenes = [SceneGraph(image="phone.jpg", folder=tmp_path), SceneGraph(picture=upright)]
+    scenes = [SceneGraph(image="phone.jpg", folder=tmp_path), SceneGraph(frame=Frame(upright))]
     inputs = PictureFormat(48, 80).prepare(scenes)
     assert inputs["image_size"].tolist() == [[900, 1200]] * 2
     np.testing.assert_allclose(*inputs["image"].astype(int), atol=3)

@@ -22,7 +22,7 @@ def padded_count(count: int, bucketed: bool) -> int:
 
 def features_of(graph: SceneGraph, width: int | None = None) -> np.ndarray:
     """The graph's N×D features, which must have `width` columns if that is given."""
-    rows, source = graph.feature_rows, graph.image or "a graph"
+    rows, source = graph.data.get("features"), graph.image or "a graph"
     if rows is None and graph.features is None:
         if width is not None and not graph.labels:
             return np.empty((0, width))

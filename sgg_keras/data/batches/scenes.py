@@ -220,7 +220,7 @@ class TrainingSceneBatches(SceneBatches):
                 objects.object_scores[kept],
                 width=objects.width,
                 height=objects.height,
-                feature_rows=features_of(objects)[kept] if self.form.feature_width else None,
+                data={"features": features_of(objects)[kept]} if self.form.feature_width else {},
             )
         return Example(truth, objects)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from sgg_keras.data.formats.dataset import Dataset, files_by_split
 from sgg_keras.data.formats.locating import locate
@@ -214,7 +215,7 @@ def _graphs(content: _File, pictures: dict[str, tuple[str, Path]]) -> list[Scene
                 image=name,
                 width=entry.width if sized else None,
                 height=entry.height if sized else None,
-                ids=tuple(member.id for member in members),
+                data={"id": np.fromiter((member.id for member in members), object)},
                 labelled=content.rel_annotations is not None,
                 folder=folder,
             )

@@ -229,7 +229,7 @@ def _graph(line: _Line, folder: Path) -> SceneGraph:
         width=line.width,
         height=line.height,
         nominal_size=line.nominal_size,
-        ids=None if ids.count(None) == len(ids) else ids,
+        data={} if ids.count(None) == len(ids) else {"id": np.fromiter(ids, object)},
         features=line.features and tidy_path(line.features),
         labelled=line.relations is not None,
         folder=folder,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 
 from sgg_keras.data.formats.dataset import Dataset, files_by_split
 from sgg_keras.data.formats.locating import locate
@@ -197,7 +198,7 @@ def _graph(task: _Task, results: list[dict[str, Any]], omitted: list[str]) -> Sc
         image=_picture(task.data, tag),
         width=width,
         height=height,
-        ids=tuple(positions),
+        data={"id": np.fromiter(positions, object)},
     )
 
 

@@ -7,6 +7,7 @@ from sgg_keras.data.synthetic.canvases import Layouts
 from sgg_keras.data.synthetic.fashion_mnist import LABELS
 from sgg_keras.graphs.directions import DIRECTIONS
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.pictures.frame import Frame
 
 
 def canvas_graphs(layouts: Layouts, size: int, every_pair: bool = True) -> list[SceneGraph]:
@@ -36,5 +37,5 @@ def canvas_graphs(layouts: Layouts, size: int, every_pair: bool = True) -> list[
 
 def with_pictures(graphs: list[SceneGraph], canvases: np.ndarray) -> list[SceneGraph]:
     for graph, canvas in zip(graphs, canvases, strict=True):
-        graph.picture = Image.fromarray(canvas)
+        graph.frame = Frame(Image.fromarray(canvas))
     return graphs

@@ -23,6 +23,7 @@ from sgg_keras.data.synthetic.scene_relations import (
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.pictures.frame import Frame
 from sgg_keras.settings import Settings
 
 _INK = 16
@@ -128,7 +129,7 @@ def generate_scenes(
                 image=f"{split}/{index:06d}.png",
                 width=recipe.side,
                 height=recipe.side,
-                picture=_paint(recipe, placed, _clutter(recipe, source.images, rng)),
+                frame=Frame(_paint(recipe, placed, _clutter(recipe, source.images, rng))),
             )
         )
     return scenes

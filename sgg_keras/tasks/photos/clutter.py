@@ -82,7 +82,7 @@ def joined(scene: SceneGraph, more: SceneGraph) -> SceneGraph:
         labels=(*scene.labels, *(more.labels[index] for index in new)),
         boxes=np.concatenate([scene.boxes, more.boxes[new]]),
         object_scores=np.ones(len(scene.labels) + len(new)),
-        ids=None,
+        data={},
     )
 
 

@@ -79,7 +79,7 @@ class PhotoNames(Settings):
             labels=tuple(labels[index] for index in kept),
             boxes=graph.boxes[kept],
             object_scores=graph.object_scores[kept],
-            ids=None,
+            data={},
             pairs=np.array([(s, o) for s, _, o in final], np.int64).reshape(-1, 2),
             predicates=tuple(name for _, name, _ in final),
             relation_scores=np.ones(len(final)),

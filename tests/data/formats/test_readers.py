@@ -188,7 +188,7 @@ def test_coco_from_a_labelling_tool_has_unlabelled_relations(tmp_path):
     add_pictures(tmp_path / "export/images/default")
     first, _ = read_dataset(tmp_path / "export").split("all")
     assert not first.labelled
-    assert first.ids == (90, 89)
+    assert first.data["id"].tolist() == [90, 89]
     assert first.image_path.is_file()
 
 

@@ -11,6 +11,7 @@ from sgg_keras.detectors.detr.detector import Detr, duplicates
 from sgg_keras.detectors.precision import cpu_has_bfloat16, native_precision
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.pictures.frame import Frame
 
 COFFEE = Image.open(Path(__file__).parents[2] / "support" / "coffee.jpg")
 # What transformers 5.27.1 gives above 0.3 for this picture at short side 480.
@@ -29,7 +30,7 @@ def detr():
 
 
 def run(detr, *pictures, **given):
-    inputs = detr.picture_format.prepare([SceneGraph(picture=picture) for picture in pictures])
+    inputs = detr.picture_format.prepare([SceneGraph(frame=Frame(picture)) for picture in pictures])
     return {name: value.numpy() for name, value in detr(**inputs, **given).items()}
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 from sgg_keras.detectors.faster_rcnn.preparation import build_detector, trained_detector
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import iou
+from sgg_keras.pictures.frame import Frame
 from tests.support.tiny_detector import LABELS, tiny_config, tiny_scenes
 
 pytest.importorskip("official")
@@ -56,7 +57,7 @@ def test_it_finds_and_names_unseen_items_once_each_best_first(detector, scenes):
 
 
 def test_boxes_are_in_pixels_of_the_original_picture(detector, scenes):
-    small = replace(scenes[0], picture=scenes[0].picture.crop((0, 0, 64, 48)), height=48)
+    small = replace(scenes[0], frame=Frame(scenes[0].picture.crop((0, 0, 64, 48))), height=48)
     outputs = run(detector, [small, replace(small, width=640, height=480)])
     first, second = (boxes[outputs["object_mask"][0]] for boxes in outputs["boxes"])
     assert len(first) and first[:, 3].max() <= 47
@@ -81,7 +82,9 @@ def test_any_number_of_any_boxes_may_be_given(detector, scenes, boxes):
 
 
 def test_a_blank_picture_has_no_objects(detector, scenes):
-    assert not run(detector, [replace(scenes[0], picture=Image.new("RGB", (64, 64)))])["object_mask"].any()
+    assert not run(detector, [replace(scenes[0], frame=Frame(Image.new("RGB", (64, 64))))])[
+        "object_mask"
+    ].any()
 
 
 def test_class_probabilities_are_those_of_model_gardens_own_call():

@@ -15,6 +15,7 @@ from sgg_keras.errors import InputError
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.features.store import FeatureStore
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.pictures.frame import Frame
 from sgg_keras.pictures.sizing import PictureFormat
 from tests.support.tiny_detector import LABELS, tiny_config, tiny_scenes
 
@@ -67,7 +68,7 @@ def test_killed_training_and_killed_caching_resume(tmp_path, monkeypatch, caplog
     for index in (0, 20, 39):
         inputs = detector.picture_format.prepare([scenes[index]])
         features = detector(**inputs, boxes=scenes[index].boxes[None])["features"][0]
-        np.testing.assert_allclose(graphs[index].feature_rows, features, rtol=2e-3, atol=1e-4)
+        np.testing.assert_allclose(graphs[index].data["features"], features, rtol=2e-3, atol=1e-4)
 
     with pytest.raises(InputError, match="other values of: epochs"):
         trained_detector(tiny_config(epochs=2), LABELS, scenes, tmp_path / "run", 0)
@@ -104,7 +105,7 @@ def test_colour_files_of_mixed_sizes_train_until_a_damaged_one_is_named(tmp_path
 
 def test_examples_have_clipped_boxes_and_no_empty_or_unknown_ones():
     boxes = np.array([[-10.0, 10, 49, 79], [100, 0, 120, 20], [0, 0, 9, 9]])
-    scene = SceneGraph(("cup", "cup", "yak"), boxes, picture=Image.new("RGB", (100, 50)))
+    scene = SceneGraph(("cup", "cup", "yak"), boxes, frame=Frame(Image.new("RGB", (100, 50))))
     image, boxes, classes = training.training_example(scene, PictureFormat(64, 64, square=True), {"cup": 2})
     assert image.shape == (32, 64, 3) and classes.tolist() == [2]
     np.testing.assert_allclose(boxes, [[0.2, 0, 1, 0.5]])

@@ -93,9 +93,9 @@ def test_no_object_or_one_gives_an_empty_graph_and_a_finite_loss(model):
 
 
 def test_ids_and_unknown_labels_pass_through(model):
-    given = replace(scene(3), labels=("yak", "cup", "<b>"), ids=("a", None, 7))
+    given = replace(scene(3), labels=("yak", "cup", "<b>"), data={"id": np.array(["a", None, 7])})
     (graph,) = model.graphs([given])
-    assert (graph.labels, graph.ids, len(graph.predicates)) == (given.labels, given.ids, 6)
+    assert (graph.labels, graph.data, len(graph.predicates)) == (given.labels, given.data, 6)
     assert graph.triplet_scores().min() > 0
 
 
