@@ -13,6 +13,7 @@ class Detector(keras.layers.Layer):
     Call arguments:
         image, image_extent, image_size: as `picture_format.prepare` makes them.
         boxes: optionally B×N×4, to describe these boxes instead of detecting.
+        precision: the type in which large products may run. Weights and outputs are always float32.
 
     Returns a dict. Boxes, given or found, are x1, y1, x2, y2 in pixels of the original picture.
         boxes: B×N×4, best first when detected; N is then `max_objects`.
@@ -27,7 +28,7 @@ class Detector(keras.layers.Layer):
     picture_format: PictureFormat
 
     def compute_output_spec(
-        self, image: Any, image_extent: Any, image_size: Any, boxes: Any = None
+        self, image: Any, image_extent: Any, image_size: Any, boxes: Any = None, precision: str = "float32"
     ) -> dict[str, keras.KerasTensor]:
         rows = (image.shape[0], self.max_objects if boxes is None else boxes.shape[1])
         return {

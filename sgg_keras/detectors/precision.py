@@ -27,6 +27,11 @@ def native_precision() -> Iterator[None]:
         _working_dtype.reset(token)
 
 
+def native_dtype() -> str:
+    """The fastest `precision` for a detector here. A bfloat16 trace fails on other CPUs: never export it."""
+    return "bfloat16" if cpu_has_bfloat16() else "float32"
+
+
 @functools.cache
 def cpu_has_bfloat16() -> bool:
     description = Path("/proc/cpuinfo")

@@ -2,23 +2,12 @@
 
 from typing import Any
 
-import keras
 from keras import ops
+
+from sgg_keras.detectors.parts import Part
 
 BLOCKS_PER_STAGE = (3, 4, 6, 3)
 STRIDE = 32
-
-
-class Part(keras.layers.Layer):
-    """A piece of DETR: built at once, with frozen float32 weights, and computing in the type of its input."""
-
-    def __init__(self) -> None:
-        super().__init__(dtype="float32", autocast=False, trainable=False)
-        self.built = True
-
-    def blank(self, name: str, *shape: int) -> keras.Variable:
-        # Zeros, because drawing 41 million random numbers to overwrite them would delay the first answer.
-        return self.add_weight(name=name, shape=shape, initializer="zeros", trainable=False)
 
 
 def filled(x: Any, extent: Any) -> Any:

@@ -10,16 +10,15 @@ from keras import ops
 from sgg_keras.detectors.detector import Detector
 from sgg_keras.detectors.detr.backbone import STRIDE, Convolution, ResNet
 from sgg_keras.detectors.detr.coco import COCO_CATEGORIES, COCO_LABELS
-from sgg_keras.detectors.detr.transformer import QUERIES, WIDTH, Linear, Transformer
-from sgg_keras.detectors.detr.weights import load_checkpoint
+from sgg_keras.detectors.detr.transformer import QUERIES, WIDTH, Transformer
+from sgg_keras.detectors.detr.weights import REPOSITORY, load_checkpoint
 from sgg_keras.detectors.hub import hub_file
-from sgg_keras.detectors.precision import working_dtype
+from sgg_keras.detectors.parts import Linear
 from sgg_keras.errors import InputError
 from sgg_keras.layers.indexing import gather
 from sgg_keras.layers.truth_matching import overlap
 from sgg_keras.pictures.sizing import PictureFormat
 
-REPOSITORY = "facebook/detr-resnet-50"
 _CLASSES = 92
 _MEAN = np.array([0.485, 0.456, 0.406], "float32") * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], "float32") * 255
@@ -55,7 +54,7 @@ class Detr(Detector):
         self.projection = Convolution(2048, WIDTH)
         self.transformer = Transformer()
         self.classifier = Linear(WIDTH, _CLASSES)
-        self.box_head = [Linear(), Linear(), Linear(WIDTH, 4)]
+        self.box_head = [Linear(WIDTH, WIDTH), Linear(WIDTH, WIDTH), Linear(WIDTH, 4)]
         self.built = True
 
     @classmethod
@@ -74,11 +73,13 @@ class Detr(Detector):
             "score_threshold": self.score_threshold,
         }
 
-    def call(self, image: Any, image_extent: Any, image_size: Any, boxes: Any = None) -> dict[str, Any]:
-        pixels = ops.cast((ops.cast(image, "float32") - _MEAN) / _DEVIATION, working_dtype())
+    def call(
+        self, image: Any, image_extent: Any, image_size: Any, boxes: Any = None, precision: str = "float32"
+    ) -> dict[str, Any]:
+        pixels = ops.cast((ops.cast(image, "float32") - _MEAN) / _DEVIATION, precision)
         grid, grid_extent = self.backbone(pixels, ops.cast(image_extent, "int32"))
         grid = ops.cast(self.projection(grid), "float32")
-        cells, slots = self.transformer(grid, grid_extent)
+        cells, slots = self.transformer(grid, grid_extent, precision=precision)
         slot_boxes, slot_probs = self._read_slots(slots, image_size)
 
         if boxes is None:

@@ -6,37 +6,14 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from sgg_keras.detectors.detr.backbone import Part, filled
-from sgg_keras.detectors.precision import working_dtype
+from sgg_keras.detectors.detr.backbone import filled
+from sgg_keras.detectors.parts import Linear, Normalisation, Part
 
 WIDTH = 256
 HEADS = 8
 HIDDEN = 2048
 DEPTH = 6
 QUERIES = 100
-
-
-class Linear(Part):
-    """Works on rows, (B·T)×D, where the product, the bias and a ReLU run as one kernel."""
-
-    def __init__(self, inputs: int = WIDTH, outputs: int = WIDTH) -> None:
-        super().__init__()
-        self.kernel = self.blank("kernel", inputs, outputs)
-        self.bias = self.blank("bias", outputs)
-
-    def call(self, x: Any) -> Any:
-        return ops.add(ops.matmul(x, ops.cast(self.kernel, x.dtype)), ops.cast(self.bias, x.dtype))
-
-
-class Normalisation(Part):
-    def __init__(self) -> None:
-        super().__init__()
-        self.scale = self.blank("scale", WIDTH)
-        self.bias = self.blank("bias", WIDTH)
-
-    def call(self, x: Any) -> Any:
-        x = x - ops.mean(x, axis=-1, keepdims=True)
-        return x * ops.rsqrt(ops.mean(x * x, axis=-1, keepdims=True) + 1e-5) * self.scale + self.bias
 
 
 class Attention(Part):
@@ -47,8 +24,8 @@ class Attention(Part):
 
     def __init__(self) -> None:
         super().__init__()
-        self.query, self.key, self.value, self.out = Linear(), Linear(), Linear(), Linear()
-        self.norm = Normalisation()
+        self.query, self.key, self.value, self.out = (Linear(WIDTH, WIDTH) for _ in range(4))
+        self.norm = Normalisation(WIDTH)
 
     def call(self, x: Any, positions: Any, values: Any, keys: Any, penalty: Any) -> Any:
         split = (ops.shape(penalty)[0], -1, HEADS, WIDTH // HEADS)
@@ -64,10 +41,10 @@ class FeedForward(Part):
     def __init__(self) -> None:
         super().__init__()
         self.widen, self.narrow = Linear(WIDTH, HIDDEN), Linear(HIDDEN, WIDTH)
-        self.norm = Normalisation()
+        self.norm = Normalisation(WIDTH)
 
-    def call(self, x: Any) -> Any:
-        hidden = ops.relu(self.widen(ops.cast(x, working_dtype())))
+    def call(self, x: Any, precision: str) -> Any:
+        hidden = ops.relu(self.widen(ops.cast(x, precision)))
         return self.norm(x + ops.cast(self.narrow(hidden), x.dtype))
 
 
@@ -76,8 +53,9 @@ class EncoderLayer(Part):
         super().__init__()
         self.attention, self.feed_forward = Attention(), FeedForward()
 
-    def call(self, cells: Any, positions: Any, penalty: Any) -> Any:
-        return self.feed_forward(self.attention(cells, positions, cells, cells + positions, penalty))
+    def call(self, cells: Any, positions: Any, penalty: Any, precision: str) -> Any:
+        cells = self.attention(cells, positions, cells, cells + positions, penalty)
+        return self.feed_forward(cells, precision=precision)
 
 
 class DecoderLayer(Part):
@@ -85,9 +63,12 @@ class DecoderLayer(Part):
         super().__init__()
         self.attention, self.cross_attention, self.feed_forward = Attention(), Attention(), FeedForward()
 
-    def call(self, slots: Any, queries: Any, cells: Any, keys: Any, penalty: Any, no_penalty: Any) -> Any:
+    def call(self, slots: Any, queries: Any, cells: Any, keys: Any, penalty: Any, precision: str) -> Any:
+        no_penalty = ops.zeros_like(penalty[..., :1])
         slots = self.attention(slots, queries, slots, slots + queries, no_penalty)
-        return self.feed_forward(self.cross_attention(slots, queries, cells, keys, penalty))
+        return self.feed_forward(
+            self.cross_attention(slots, queries, cells, keys, penalty), precision=precision
+        )
 
 
 def sine_positions(grid: Any, extent: Any) -> Any:
@@ -110,18 +91,18 @@ class Transformer(Part):
         self.encoder = [EncoderLayer() for _ in range(DEPTH)]
         self.decoder = [DecoderLayer() for _ in range(DEPTH)]
         self.queries = self.blank("queries", QUERIES, WIDTH)
-        self.norm = Normalisation()
+        self.norm = Normalisation(WIDTH)
 
-    def call(self, grid: Any, extent: Any) -> tuple[Any, Any]:
+    def call(self, grid: Any, extent: Any, precision: str) -> tuple[Any, Any]:
         batch = ops.shape(grid)[0]
         penalty = ops.reshape((filled(grid, extent) - 1) * 1e9, (batch, 1, 1, -1))
         positions = ops.reshape(sine_positions(grid, extent), (-1, WIDTH))
         cells = ops.reshape(grid, (-1, WIDTH))
         for layer in self.encoder:
-            cells = layer(cells, positions, penalty)
+            cells = layer(cells, positions, penalty, precision=precision)
 
         queries = ops.reshape(ops.broadcast_to(self.queries, (batch, QUERIES, WIDTH)), (-1, WIDTH))
-        slots, keys, no_penalty = ops.zeros_like(queries), cells + positions, ops.zeros((batch, 1, 1, 1))
+        slots, keys = ops.zeros_like(queries), cells + positions
         for layer in self.decoder:
-            slots = layer(slots, queries, cells, keys, penalty, no_penalty)
+            slots = layer(slots, queries, cells, keys, penalty, precision=precision)
         return ops.reshape(cells, (batch, -1, WIDTH)), self.norm(slots)

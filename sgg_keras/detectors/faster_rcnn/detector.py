@@ -48,7 +48,9 @@ class FasterRCNN(Detector):
         self.supports_jit = False  # XLA has no CombinedNonMaxSuppression.
         self.built = True
 
-    def call(self, image: Any, image_extent: Any, image_size: Any, boxes: Any = None) -> dict[str, Any]:
+    def call(
+        self, image: Any, image_extent: Any, image_size: Any, boxes: Any = None, precision: str = "float32"
+    ) -> dict[str, Any]:
         return self.network(image, image_extent, image_size, boxes)
 
     def get_config(self) -> dict[str, Any]:

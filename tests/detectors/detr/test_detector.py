@@ -1,3 +1,4 @@
+import functools
 from pathlib import Path
 
 import keras
@@ -8,7 +9,7 @@ from PIL import Image
 from safetensors.numpy import save_file
 
 from sgg_keras.detectors.detr.detector import Detr, duplicates
-from sgg_keras.detectors.precision import cpu_has_bfloat16, native_precision
+from sgg_keras.detectors.precision import cpu_has_bfloat16, native_dtype
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.frame import Frame
@@ -84,9 +85,8 @@ def test_duplicates_share_a_place_and_a_likely_label():
     assert result.numpy().tolist() == [list(expected)]
 
 
-def test_native_precision_keeps_the_result_and_ends_with_its_block(detr, found):
-    with native_precision():
-        fast = run(detr, COFFEE)
+def test_native_precision_keeps_the_result_and_lasts_for_one_call(detr, found):
+    fast = run(functools.partial(detr, precision=native_dtype()), COFFEE)
     np.testing.assert_allclose(fast["boxes"][0, :3], found["boxes"][0, :3], atol=1.5)
     np.testing.assert_allclose(fast["object_probs"][0, :3], found["object_probs"][0, :3], atol=0.01)
     assert np.array_equal(fast["features"], found["features"]) != cpu_has_bfloat16()
