@@ -43,8 +43,8 @@ def main() -> None:
     log_to_standard_error()
     start_keras()
     import sgg_keras as sgg
-    from sgg_keras.models.backend import freeing_graphs
     from sgg_keras.training.fitting import fit
+    from sgg_keras.training.leaks import freeing_graphs
     from sgg_keras.training.run_folder import claimed, write_json
 
     base = sgg.load_task("squat_scenes", overrides=parse_overrides(options.set)).learning_stage()

@@ -1,10 +1,5 @@
 """What differs between Keras backends and processors when a model is built or called."""
 
-import gc
-import logging
-import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -12,8 +7,6 @@ from typing import Any
 import keras
 
 from sgg_keras.detectors.precision import cpu_has_bfloat16
-
-logger = logging.getLogger(__name__)
 
 
 def compiled(function: Callable[..., Any], signature: list[Any]) -> Callable[..., Any]:
@@ -74,84 +67,22 @@ def has_gpu() -> bool:
     return bool(tf.config.list_physical_devices("GPU"))
 
 
-def mention_device() -> None:
-    """Says in one line what trains, and how to use a GPU that the backend cannot. Starts no device."""
-    if keras.backend.backend() == "jax":
-        import jax
-
-        # Without `tf.distribute`, only the first trains.
-        gpus = [jax.devices()[0].device_kind] if has_gpu() else []
-        library, remedy = "JAX", 'pip install "jax[cuda12]"'
-    else:
-        import tensorflow as tf
-
-        details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
-        gpus = [each.get("device_name", "unnamed") for each in details]
-        library, remedy = "TensorFlow", 'pip install "tensorflow[and-cuda]"'
-    if gpus:
-        logger.info("Training on the GPU: %s.", ", ".join(gpus))
-    elif not has_gpu() and (unused := _nvidia_gpu()):
-        logger.warning(
-            "Training on the CPU, since %s cannot use the %s. Run `%s`%s, and check the driver's version.",
-            *(library, unused, remedy, " inside WSL2" if sys.platform == "win32" else ""),
-        )
-    else:
-        logger.info("Training on the CPU.")
-
-
-def _nvidia_gpu() -> str:
-    """The name of the driver's first GPU; empty if there is none, or if the user has hidden them."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get("JAX_PLATFORMS") == "cpu":
-        return ""
-    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
-    try:
-        names = subprocess.run(query, capture_output=True, text=True, timeout=10, check=True).stdout
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return names.partition("\n")[0].strip()
-
-
 def compiles_each_shape() -> bool:
     """Whether XLA runs the model, so that every new batch shape costs seconds."""
     return keras.backend.backend() == "jax" or has_gpu()
 
 
-def fastest_precision() -> str:
-    """bfloat16 where TensorFlow runs on a processor with instructions for it."""
-    return "mixed_bfloat16" if cpu_has_bfloat16() and not compiles_each_shape() else "float32"
-
-
 @contextmanager
 def precision(policy: str) -> Iterator[None]:
-    """Layers made inside the block compute under this Keras dtype policy; `auto` is the fastest one."""
+    """Layers made inside the block compute under this Keras dtype policy.
+
+    `auto` is bfloat16 where TensorFlow runs on a processor with instructions for it.
+    """
+    if policy == "auto":
+        policy = "mixed_bfloat16" if cpu_has_bfloat16() and not compiles_each_shape() else "float32"
     before = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(fastest_precision() if policy == "auto" else policy)
+    keras.config.set_dtype_policy(policy)
     try:
         yield
     finally:
         keras.config.set_dtype_policy(before)
-
-
-@contextmanager
-def freeing_graphs() -> Iterator[None]:
-    """Frees the block's graphs and datasets, which TensorFlow would keep for good."""
-    if keras.backend.backend() == "jax":
-        import jax
-
-        yield
-        jax.clear_caches()
-    else:
-        from tensorflow.python.framework import ops
-
-        # Each traced training step registers a gradient, whose closure holds the step's whole graph.
-        gradients = ops._gradient_registry._registry
-        # And the default graph holds every dataset that `fit` has read.
-        graph = ops.get_default_graph()
-        readers = graph._py_funcs_used_in_graph = getattr(graph, "_py_funcs_used_in_graph", [])
-        before, count = set(gradients), len(readers)
-        yield
-        del readers[count:]
-        for name in set(gradients) - before:
-            if name.startswith("CustomGradient-"):
-                del gradients[name]
-    gc.collect()

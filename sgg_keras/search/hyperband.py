@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from sgg_keras.errors import InputError
-from sgg_keras.models.backend import mention_device
 from sgg_keras.search import workers as search_workers
 from sgg_keras.search.oracle import FAILED, SearchOracle, describe
 from sgg_keras.search.space import SearchSpace, is_fixed, load_space
@@ -16,6 +15,7 @@ from sgg_keras.search.trials import examples_per_epoch, trial_weights
 from sgg_keras.tasks.loading import load_task
 from sgg_keras.tasks.task import Task
 from sgg_keras.training import run_folder
+from sgg_keras.training.device import mention_device
 from sgg_keras.training.runs import train_in
 
 logger = logging.getLogger(__name__)

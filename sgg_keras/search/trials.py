@@ -14,12 +14,12 @@ from keras_tuner.engine.trial import Trial, TrialStatus
 
 from sgg_keras.data.batches.scenes import SceneBatches
 from sgg_keras.errors import InputError
-from sgg_keras.models.backend import freeing_graphs
 from sgg_keras.search.oracle import FAILED, settings_of
 from sgg_keras.tasks.task import Task
 from sgg_keras.training.checkpoints import restore_checkpoint, write_checkpoint
 from sgg_keras.training.epochs import Epochs
 from sgg_keras.training.fitting import monitored
+from sgg_keras.training.leaks import freeing_graphs
 
 logger = logging.getLogger(__name__)
 

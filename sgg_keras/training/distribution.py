@@ -20,8 +20,8 @@ from keras import ops
 
 from sgg_keras.errors import InputError
 from sgg_keras.models.backend import precision
+from sgg_keras.models.optimizers import schedule_of, stretch_schedule
 from sgg_keras.models.relation_model import RelationModel
-from sgg_keras.models.schedule import schedule_of, stretch_schedule
 from sgg_keras.tasks.task import Task
 from sgg_keras.training.epochs import Epochs, ShuffledBatches
 

@@ -13,8 +13,8 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from sgg_keras.errors import InputError, suggestion
+from sgg_keras.models.optimizers import schedule_of
 from sgg_keras.models.relation_model import RelationModel
-from sgg_keras.models.schedule import schedule_of
 from sgg_keras.tasks.config import Training
 from sgg_keras.tasks.task import Task
 from sgg_keras.training.checkpoints import restore_checkpoint, write_checkpoint

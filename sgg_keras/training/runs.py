@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from sgg_keras.drawing.runs import draw_curves, draw_samples
-from sgg_keras.models.backend import mention_device
 from sgg_keras.models.storage import plain_copy, write_model
 from sgg_keras.tasks.loading import load_task
 from sgg_keras.tasks.task import Task
 from sgg_keras.training import run_folder
+from sgg_keras.training.device import mention_device
 from sgg_keras.training.distribution import attend, is_chief, strategy
 from sgg_keras.training.fitting import CHECKPOINTS, fit
 

@@ -2,7 +2,8 @@ import logging
 
 import pytest
 
-from sgg_keras.models.backend import has_gpu, mention_device
+from sgg_keras.models.backend import has_gpu
+from sgg_keras.training.device import mention_device
 
 
 @pytest.mark.skipif(has_gpu(), reason="needs a machine whose backend has no GPU")

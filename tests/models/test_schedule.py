@@ -4,8 +4,8 @@ import pytest
 import tensorflow as tf
 
 from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.models.optimizers import FitSchedule
 from sgg_keras.models.relation_model import RelationModel
-from sgg_keras.models.schedule import FitSchedule
 
 
 class Line(RelationModel):
