@@ -11,21 +11,20 @@ import numpy as np
 from keras import ops
 
 from sgg_keras import __version__
-from sgg_keras.data.batches.scored import Rankings, ScoredBatches
+from sgg_keras.data.batches.scored import ScoredBatches
 from sgg_keras.data.exposure import Exposure
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
-from sgg_keras.layers.triplet_ranking import TripletRanking, balanced
-from sgg_keras.models.backend import compiled, to_numpy, traced_once
-from sgg_keras.models.decoding import decode
+from sgg_keras.layers.triplet_ranking import balanced
+from sgg_keras.models import scoring
+from sgg_keras.models.backend import compiled, traced_once
+from sgg_keras.models.decoding import predicted_graphs
 from sgg_keras.models.epoch_length import with_steps
 from sgg_keras.models.schedule import FitSchedule, schedule_of, stretch_schedule
 from sgg_keras.pictures.sizing import PictureFormat
 
 FORMAT_VERSION = 3
-_RANKED = ("object_scores", "pairs", "pair_mask", "predicate_probs")
-_OBJECTS = ("object_mask", "labels", "object_scores", "boxes")
 
 
 @dataclass(frozen=True)
@@ -119,29 +118,17 @@ class RelationModel(keras.Model):
         `outputs` are those of `run` for these scenes, if they are at hand. `balance` and `threshold`,
         the least predicate probability, default to the calibrated ones.
         """
-        outputs = self.run(self.inputs_for(scenes)) if outputs is None else outputs
-        threshold = self.calibration.relation_threshold if threshold is None else threshold
-        return self._decode(scenes, outputs, ((top, 1),), balance, threshold)
+        return predicted_graphs(
+            self, scenes, outputs, rankings=((top, 1),), balance=balance, threshold=threshold
+        )
 
     def predictions(
         self, batches: ScoredBatches, balances: Sequence[float | None] = (None,)
-    ) -> Iterator[tuple[SceneGraph, ...]]:
-        """For each image of `batches`, the truth and then the graph to score at each balance."""
-        for index in range(len(batches)):
-            scenes, truths = batches.graphs(index)
-            outputs = self.run(batches[index][0])
-            graphs = [self._decode(scenes, outputs, batches.rankings, balance, 0.0) for balance in balances]
-            yield from zip(truths, *graphs, strict=True)
+    ) -> Iterator[Any]:
+        return scoring.predictions(self, batches, balances)
 
-    def score(
-        self, batches: ScoredBatches, balances: Sequence[float | None] = (None,)
-    ) -> list[dict[str, Any]]:
-        """The scorer's result at each balance, from one pass over `batches`."""
-        scorers = [batches.scorer() for _ in balances]
-        for truth, *graphs in self.predictions(batches, balances):
-            for scorer, graph in zip(scorers, graphs, strict=True):
-                scorer.add(truth, graph)
-        return [scorer.result() for scorer in scorers]
+    def score(self, batches: ScoredBatches, balances: Sequence[float | None] = (None,)) -> list[Any]:
+        return scoring.score(self, batches, balances)
 
     def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
         """The training loss of one batch, a scalar."""
@@ -232,29 +219,3 @@ class RelationModel(keras.Model):
         if key not in self._compiled.functions:
             self._compiled.functions[key] = compiled(function, signature)
         return self._compiled.functions[key]
-
-    def _decode(
-        self,
-        scenes: Sequence[SceneGraph],
-        outputs: Mapping[str, Any],
-        rankings: Rankings,
-        balance: float | None,
-        threshold: float,
-    ) -> list[SceneGraph]:
-        def rank(tensors: dict[str, Any], power: Any) -> list[dict[str, Any]]:
-            tensors = self.with_balance(tensors, power)
-            return [TripletRanking(top, per_pair, threshold).call(tensors) for top, per_pair in rankings]
-
-        signature = [{name: self.output[name] for name in _RANKED}, keras.KerasTensor(())]
-        ranked = self._function((rankings, threshold), rank, signature)(
-            {name: outputs[name] for name in _RANKED},
-            np.float32(self.calibration.balance if balance is None else balance),
-        )
-        return decode(
-            self.vocabulary,
-            scenes,
-            to_numpy({name: outputs[name] for name in _OBJECTS if name in outputs}),
-            [to_numpy(ranking) for ranking in ranked],
-            given_boxes=self.takes("boxes"),
-            given_labels=self.takes("labels"),
-        )
