@@ -12,6 +12,7 @@ from sgg_keras.cli.terminal import percent, print_table
 from sgg_keras.data.synthetic.canvas_graphs import with_pictures
 from sgg_keras.evaluation.answers import answer_accuracy, choose_seen_threshold
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.models.preparing import inputs_for
 
 ROWS = {
     "relation": "Where is the A in relation to the B?",
@@ -38,7 +39,7 @@ def canvases(task: Any, split: str, count: int) -> list[SceneGraph]:
 def validation_threshold(model: Any, truths: list[SceneGraph]) -> float:
     """The seen threshold that these validation canvases choose."""
     batches = [truths[start : start + 250] for start in range(0, len(truths), 250)]
-    outputs = [model.run(model.inputs_for(batch))["object_probs"] for batch in batches]
+    outputs = [model.run(inputs_for(model, batch))["object_probs"] for batch in batches]
     best = np.concatenate([keras.ops.convert_to_numpy(probs).max(axis=1) for probs in outputs])
     present = np.array([np.isin(model.vocabulary.labels, truth.labels) for truth in truths])
     return choose_seen_threshold(best[present], best[~present])

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sgg_keras.cli.terminal import print_table, start_keras
+from sgg_keras.models.preparing import inputs_for
 
 # What the authors' head computes for 80 objects, without the union-box features that it never uses.
 AUTHORS_GFLOP = 830
@@ -71,7 +72,7 @@ def main() -> None:
                 width=800,
                 height=800,
             )
-            inputs = model.inputs_for([scene])
+            inputs = inputs_for(model, [scene])
             times.append(median_seconds(lambda: np.asarray(model.run(inputs)["predicate_probs"])))  # noqa: B023
         rows.append((name, policy, times))
     theirs = AUTHORS_GFLOP / rate

@@ -19,6 +19,7 @@ from sgg_keras.detectors.detr.detector import Detr
 from sgg_keras.evaluation.scorer import Scorer
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.inference.photos import HEAD
+from sgg_keras.models.decoding import predicted_graphs
 from sgg_keras.models.squat.object_model import FrequencyBaseline, ObjectModel
 from sgg_keras.models.storage import read_model
 from sgg_keras.tasks.photos.names import PhotoNames
@@ -28,7 +29,7 @@ from sgg_keras.tasks.photos.task import COPIES, VCoco, coco_id, confident, train
 def recall(model: ObjectModel, photos: Sequence[Example]) -> str:
     scorer = Scorer({name for photo in photos for name in photo.truth.predicates})
     for photo in photos:
-        scorer.add(photo.truth, *model.graphs([photo.objects], threshold=0.0))
+        scorer.add(photo.truth, *predicted_graphs(model, [photo.objects], threshold=0.0))
     return percent(scorer.result()["R@20"])
 
 

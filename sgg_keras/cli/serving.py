@@ -15,14 +15,15 @@ def export(
     folder: Annotated[
         str, typer.Argument(metavar="DIR", help="The folder of versions that TF Serving polls.")
     ],
+    format: Annotated[str, typer.Option(help="What to write.")] = "saved_model",
     as_json: JsonFlag = False,
 ) -> None:
     """Write the next numbered SavedModel, for TF Serving."""
     start_keras()
     from sgg_keras.exporting.export import export
 
-    path = export(model, folder)
+    path = export(model, folder, format)
     if as_json:
-        print_json({"path": str(path), "version": int(path.name)})
+        print_json({"path": str(path), "version": int(path.name) if path.name.isdecimal() else None})
     else:
         print(printable(f"Wrote {path}"))

@@ -28,13 +28,19 @@ def load(model: str | os.PathLike[str] | Any = "photos") -> Predictor:
     """A predictor for a pretrained name, a run folder, a `.keras` file, or a model that a task built."""
     from sgg_keras.inference.predictor import Predictor
 
-    return Predictor(None if model == "geometry" else load_model(model))
-
-
-def load_model(model: str | os.PathLike[str] | Any) -> RelationModel:
-    """The Keras model itself. A pretrained name wins over a folder of that name; write `./name` for that."""
     if model == "geometry":
-        raise InputError("`geometry` only measures boxes and is no Keras model. Use predict or ask.")
+        from sgg_keras.inference.relaters.geometry import GeometryRelater
+
+        return Predictor(GeometryRelater())
+    network = _network(model)
+
+    from sgg_keras.inference.relaters.networks import relater_for
+
+    return Predictor(relater_for(network))
+
+
+def _network(model: str | os.PathLike[str] | Any) -> RelationModel:
+    """A pretrained name wins over a folder of that name; write `./name` for that."""
     if (
         isinstance(model, str | os.PathLike)
         and model not in PRETRAINED

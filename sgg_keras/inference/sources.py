@@ -41,9 +41,9 @@ def is_many(source: Any) -> bool:
     return isinstance(source, list | tuple | Iterator)
 
 
-def listed(sources: Iterable[Source]) -> Iterator[Any]:
+def listed(sources: str | Path | Iterable[Source]) -> Iterator[Any]:
     """The sources, for `count` and `scenes`, with each folder's contents looked up."""
-    for source in sources:
+    for source in [sources] if isinstance(sources, str | Path) else sources:
         is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
         yield Folder(Path(source)) if is_folder else source  # type: ignore[arg-type]
 

@@ -1,18 +1,9 @@
-"""From a detector's outputs to the objects that SQUAT takes, and to those that a user is told of."""
+"""From a detector's outputs to the objects that SQUAT takes."""
 
 from typing import Any
 
 import keras
 from keras import ops
-
-from sgg_keras.layers.indexing import gather
-
-
-def seen_only(outputs: dict[str, Any], threshold: float) -> dict[str, Any]:
-    """The relation output with the objects that score below `threshold` masked, and their pairs too."""
-    seen = ops.logical_and(outputs["object_mask"], outputs["object_scores"] >= threshold)
-    ends = ops.logical_and(gather(seen, outputs["pairs"][..., 0]), gather(seen, outputs["pairs"][..., 1]))
-    return {**outputs, "object_mask": seen, "pair_mask": ops.logical_and(outputs["pair_mask"], ends)}
 
 
 class DetectedObjects(keras.layers.Layer):

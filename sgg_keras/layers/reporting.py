@@ -3,11 +3,12 @@
 Each function takes a relation output and gives one, for `TripletRanking` and `QuestionHead` to read.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 from keras import ops
+from numpy.typing import ArrayLike
 
 from sgg_keras.layers.indexing import gather
 
@@ -15,14 +16,12 @@ Tensors: TypeAlias = dict[str, Any]
 
 OBJECT_ROWS = ("object_probs", "labels", "object_scores", "boxes")
 RELATION_OUTPUT = (*OBJECT_ROWS, "object_mask", "pairs", "pair_mask", "predicate_probs")
-TOP = 100
-"""The most relations that a graph has, unless more are asked for."""
 LEAST_SCORE = 1e-6
 """An object that is given is there, even with a score of 0."""
 
 
 def reported(
-    outputs: Mapping[str, Any], predicate_counts: Sequence[float] | None, balance: Any, seen_threshold: Any
+    outputs: Mapping[str, Any], predicate_counts: ArrayLike | None, balance: Any, seen_threshold: Any
 ) -> Tensors:
     """Balanced, and with only the objects that reach `seen_threshold`, which come before all padding."""
     seen = ops.logical_and(outputs["object_mask"], outputs["object_scores"] >= seen_threshold)
@@ -42,7 +41,7 @@ def reported(
     }
 
 
-def balanced(predicate_probs: Any, predicate_counts: Sequence[float], balance: Any) -> Any:
+def balanced(predicate_probs: Any, predicate_counts: ArrayLike, balance: Any) -> Any:
     """Divides each predicate's probability by its training frequency to the power `balance`.
 
     The predicates are then scaled back to their former sum, so "no relation" keeps its probability.

@@ -1,29 +1,11 @@
 """From the relation output to a ranked list of triplets."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
 from sgg_keras.layers.indexing import gather, smaller
-
-
-def balanced(predicate_probs: Any, predicate_counts: Sequence[float], balance: Any) -> Any:
-    """Divides each predicate's probability by its training frequency to the power `balance`.
-
-    The predicates are then scaled back to their former sum, so "no relation" keeps its probability.
-    """
-    background, foreground = predicate_probs[..., :1], predicate_probs[..., 1:]
-    counts = np.array(predicate_counts, np.float32)
-    # A predicate that training never saw must not be lifted above those that it did.
-    shares = np.where(counts > 0, counts / max(counts.max(), 1), 1).astype(np.float32)
-    weighted = foreground * ops.exp(-balance * ops.convert_to_tensor(np.log(shares)))
-    total = ops.maximum(ops.sum(weighted, axis=-1, keepdims=True), 1e-30)
-    return ops.concatenate(
-        [background, weighted * (ops.sum(foreground, axis=-1, keepdims=True) / total)], axis=-1
-    )
 
 
 class TripletRanking(keras.layers.Layer):

@@ -4,5 +4,5 @@ import sgg_keras.detectors.detr
 import sgg_keras.detectors.faster_rcnn.detector
 import sgg_keras.models.canvas.cnns
 import sgg_keras.models.canvas.multitask
-import sgg_keras.models.muon
+import sgg_keras.models.optimizers
 import sgg_keras.models.squat.over_detector  # noqa: F401

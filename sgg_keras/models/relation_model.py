@@ -1,7 +1,7 @@
 """What every model of this package is: a functional Keras model that ends in the relation output."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from types import SimpleNamespace
 from typing import Any, Self
@@ -16,12 +16,12 @@ from sgg_keras.data.exposure import Exposure
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
-from sgg_keras.layers.triplet_ranking import balanced
 from sgg_keras.models import scoring
 from sgg_keras.models.backend import compiled, traced_once
 from sgg_keras.models.decoding import predicted_graphs
 from sgg_keras.models.epoch_length import with_steps
-from sgg_keras.models.schedule import FitSchedule, schedule_of, stretch_schedule
+from sgg_keras.models.optimizers import FitSchedule, schedule_of, stretch_schedule
+from sgg_keras.models.preparing import inputs_for
 from sgg_keras.pictures.sizing import PictureFormat
 
 FORMAT_VERSION = 3
@@ -39,7 +39,7 @@ class Calibration:
 
 
 class RelationModel(keras.Model):
-    """A plain Keras model that also turns scenes into its inputs, and its outputs into scene graphs.
+    """A plain Keras model with its own loss.
 
     Its config holds our own settings instead of a list of Keras layers, so a file written under one Keras
     release opens under another.
@@ -47,7 +47,7 @@ class RelationModel(keras.Model):
     Attributes:
         vocabulary: The names of its labels and predicates.
         picture_format: How it wants pictures; None if it reads no pixels.
-        modes: The evaluation modes that `in_mode` offers, the model's own first.
+        modes: Those in which a predictor can run it. Its inputs are those of the first.
         predicate_counts: How often training saw each predicate; None if `balance` does not apply.
         calibration: The default balance and thresholds.
         task_config: The config of the task that built it, as JSON, by which `evaluate` finds its data.
@@ -69,40 +69,22 @@ class RelationModel(keras.Model):
         self.calibration = Calibration()
         self.task_config: str | None = None
         self.exposure: Exposure | None = None
-        # In a namespace, so that Keras does not track the functions as part of the model.
-        self._compiled = SimpleNamespace(functions={})
+        # In a namespace, so that Keras does not track the function as part of the model.
+        self._traced = SimpleNamespace(run=None)
 
     def takes(self, input_name: str) -> bool:
         return input_name in self.input
 
-    def in_mode(self, mode: str) -> "RelationModel":
-        """The same weights, wired for `predcls`, `sgcls` or `sgdet`."""
-        if mode not in self.modes:
-            raise InputError(f"This model has no mode {mode!r}. It has: {', '.join(self.modes)}.")
-        return self
-
     def inputs_for(self, scenes: Sequence[SceneGraph]) -> dict[str, np.ndarray]:
-        """One padded batch. A model that takes a `question` needs that added."""
-        assert self.picture_format is not None
-        return {
-            name: array for name, array in self.picture_format.prepare(scenes).items() if self.takes(name)
-        }
+        return inputs_for(self, scenes)
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The outputs for one batch, as backend tensors, with less overhead than `predict`."""
         if keras.backend.backend() == "jax":
             return self.predict_on_batch(inputs)
-        return self._function("run", lambda batch: self(batch, training=False), [dict(self.input)])(
-            dict(inputs)
-        )
-
-    def with_balance(self, outputs: Mapping[str, Any], balance: Any = None) -> dict[str, Any]:
-        """`outputs` with rare predicates lifted by `balance`, by default the calibrated one."""
-        if self.predicate_counts is None:
-            return dict(outputs)
-        balance = self.calibration.balance if balance is None else balance
-        probs = balanced(outputs["predicate_probs"], self.predicate_counts.tolist(), balance)
-        return {**outputs, "predicate_probs": probs}
+        if self._traced.run is None:
+            self._traced.run = compiled(lambda batch: self(batch, training=False), [dict(self.input)])
+        return self._traced.run(dict(inputs))
 
     def graphs(
         self,
@@ -179,7 +161,11 @@ class RelationModel(keras.Model):
         if return_dict and isinstance(x, ScoredBatches):
             logs = {
                 **logs,
-                **{name: value for name, value in self.score(x)[0].items() if isinstance(value, float)},
+                **{
+                    name: value
+                    for name, value in scoring.score(self, x)[0].items()
+                    if isinstance(value, float)
+                },
             }
         return logs
 
@@ -214,8 +200,3 @@ class RelationModel(keras.Model):
     @classmethod
     def _from_settings(cls, config: dict[str, Any]) -> Self:
         raise NotImplementedError
-
-    def _function(self, key: Any, function: Callable[..., Any], signature: list[Any]) -> Callable[..., Any]:
-        if key not in self._compiled.functions:
-            self._compiled.functions[key] = compiled(function, signature)
-        return self._compiled.functions[key]

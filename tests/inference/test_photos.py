@@ -5,6 +5,7 @@ from PIL import Image
 
 import sgg_keras as sgg
 from sgg_keras.inference.photos import FOLDER_VARIABLE, HEAD, load_photos
+from sgg_keras.models.decoding import predicted_graphs
 from tests.support.datasets import graph
 
 COFFEE = Path(__file__).parents[1] / "support" / "coffee.jpg"
@@ -16,7 +17,7 @@ def predictor():
 
 
 def related(predictor, *objects):
-    return predictor.model.head.graphs([graph(objects, width=640, height=480)])[0].triplets()
+    return predicted_graphs(predictor.model.head, [graph(objects, width=640, height=480)])[0].triplets()
 
 
 def test_a_photo_becomes_a_graph(predictor):

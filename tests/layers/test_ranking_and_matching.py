@@ -2,7 +2,8 @@ import keras
 import numpy as np
 import pytest
 
-from sgg_keras.layers.triplet_ranking import TripletRanking, balanced
+from sgg_keras.layers.reporting import balanced
+from sgg_keras.layers.triplet_ranking import TripletRanking
 from sgg_keras.layers.truth_matching import TruthMatching
 from sgg_keras.models.squat.pairs import PairProposal
 

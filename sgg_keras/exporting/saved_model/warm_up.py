@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from sgg_keras.exporting.core import Core
 from sgg_keras.exporting.saved_model.signatures import QUESTION
-from sgg_keras.models.relation_model import RelationModel
 
 FILE_NAME = "tf_serving_warmup_requests"
 
 
-def write_warm_up(model: RelationModel, signatures: dict[str, Any], folder: Path) -> None:
+def write_warm_up(core: Core, signatures: dict[str, Any], folder: Path) -> None:
     """One request per signature: a session optimises the graph of each on its first call."""
-    labels = model.vocabulary.labels
-    example = _scene(model) | {
+    labels = core.vocabulary.labels
+    example = _scene(core) | {
         name: tf.constant([word]) for name, word in zip(QUESTION, (labels[0], "", labels[-1]), strict=True)
     }
     with tf.io.TFRecordWriter(str(folder / FILE_NAME)) as writer:
@@ -25,19 +25,19 @@ def write_warm_up(model: RelationModel, signatures: dict[str, Any], folder: Path
             writer.write(_prediction_log(name, ((key, example[key]) for key in inputs)))
 
 
-def _scene(model: RelationModel) -> dict[str, Any]:
-    if sizing := model.picture_format:
+def _scene(core: Core) -> dict[str, Any]:
+    if sizing := core.picture_format:
         pixels = tf.zeros((sizing.short_side, sizing.long_side, 3), tf.uint8)
         return {"image_bytes": tf.io.encode_jpeg(pixels)[None]}
     scene = {
         "boxes": tf.constant([[[10.0, 10, 50, 50], [30, 40, 90, 90]]]),
-        "labels": tf.constant([[model.vocabulary.labels[0], model.vocabulary.labels[-1]]]),
+        "labels": tf.constant([[core.vocabulary.labels[0], core.vocabulary.labels[-1]]]),
         "object_scores": tf.ones((1, 2)),
         "num_objects": tf.constant([2]),
         "image_size": tf.constant([[100.0, 100]]),
     }
-    if model.takes("features"):
-        scene["features"] = tf.zeros((1, 2, model.input["features"].shape[-1]))
+    if "features" in core.inputs:
+        scene["features"] = tf.zeros((1, 2, core.inputs["features"].shape[-1]))
     return scene
 
 

@@ -1,6 +1,6 @@
 """What is known of one picture when a question is put: its relation output, without padding."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,9 +8,6 @@ import numpy as np
 
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
-
-LEAST_SCORE = 1e-6
-"""An object that is given is there, even with a score of 0."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +25,10 @@ class Observation:
 
     @classmethod
     def of_graph(cls, graph: SceneGraph, known: Vocabulary) -> Self:
-        vocabulary = replace(
-            known,
-            labels=tuple(dict.fromkeys([*known.labels, *graph.labels])),
-            predicates=tuple(dict.fromkeys([*known.predicates, *graph.predicates])),
-        )
+        # Imported here, since `geometry` predicts without Keras.
+        from sgg_keras.layers.reporting import LEAST_SCORE
+
+        vocabulary = widened(known, graph.labels, graph.predicates)
         object_probs = np.zeros((len(graph.labels), max(1, len(vocabulary.labels))), np.float32)
         scores = np.maximum(graph.object_scores, LEAST_SCORE)
         object_probs[np.arange(len(graph.labels)), vocabulary.label_ids(graph.labels)] = scores
@@ -50,39 +46,33 @@ class Observation:
         )
 
     @classmethod
-    def of_outputs(cls, outputs: Mapping[str, np.ndarray], scene: SceneGraph, vocabulary: Vocabulary) -> Self:
-        """From a model's outputs for a batch of one."""
-        present = outputs["object_mask"][0]
+    def of_report(
+        cls, relations: Mapping[str, np.ndarray], scene: SceneGraph, vocabulary: Vocabulary, given: bool
+    ) -> Self:
+        """From what `layers.reporting` makes of a batch of one."""
+        present, related = relations["object_mask"], relations["pair_mask"]
+        found = relations["boxes"][present] if "boxes" in relations else None
         return cls(
             vocabulary,
-            outputs["object_probs"][0, present],
-            real_pairs(outputs),
-            outputs["predicate_probs"][0, outputs["pair_mask"][0]],
-            outputs["boxes"][0, present] if "boxes" in outputs else None,
+            relations["object_probs"][present],
+            relations["pairs"][related],
+            relations["predicate_probs"][related],
+            scene.boxes if given else found,
             _size(scene),
+            given,
         )
-
-    def with_objects_of(self, scene: SceneGraph) -> Self:
-        """With the scene's labels and boxes, of which the model may not know all."""
-        given = self.of_graph(
-            replace(scene, pairs=scene.pairs[:0], predicates=(), relation_scores=np.empty(0)), self.vocabulary
-        )
-        return replace(given, pairs=self.pairs, predicate_probs=self.predicate_probs)
 
     def label(self, row: int) -> str:
         """The object's likeliest label."""
         return self.vocabulary.labels[self.object_probs[row].argmax()]
 
-    def by_class(self) -> Self:
-        """With one object per class, for a model whose objects are the classes that it was asked about."""
-        classes = self.object_probs.argmax(axis=1).astype(np.int32)
-        return replace(self, object_probs=np.diag(self.object_probs.max(axis=0)), pairs=classes[self.pairs])
 
-
-def real_pairs(outputs: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The first picture's pairs without padding, as indices among the objects that are no padding."""
-    renumbered = outputs["object_mask"][0].cumsum(dtype=np.int32) - 1
-    return renumbered[outputs["pairs"][0, outputs["pair_mask"][0]]]
+def widened(known: Vocabulary, labels: Iterable[str], predicates: Iterable[str] = ()) -> Vocabulary:
+    return replace(
+        known,
+        labels=tuple(dict.fromkeys([*known.labels, *labels])),
+        predicates=tuple(dict.fromkeys([*known.predicates, *predicates])),
+    )
 
 
 def _size(scene: SceneGraph) -> tuple[int, int] | None:

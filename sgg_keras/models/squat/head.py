@@ -1,6 +1,5 @@
 """The head of SQUAT (Jung et al., CVPR 2023): from objects to the relations between them."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
@@ -9,8 +8,6 @@ from keras import layers, ops
 
 from sgg_keras.data.batches.object_arrays import DROPPED, UNLABELLED
 from sgg_keras.data.frequency import FrequencyTable
-from sgg_keras.errors import InputError
-from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.indexing import gather
 from sgg_keras.layers.truth_matching import TruthMatching
@@ -117,13 +114,6 @@ class Squat(ObjectModel):
         )
         super().__init__(inputs, outputs, table, settings.max_pairs, "squat")
         self.settings, self.context = settings, context
-
-    def inputs_for(self, scenes: Sequence[SceneGraph]) -> dict[str, np.ndarray]:
-        if self.takes("true_predicates"):
-            raise InputError(
-                "This model passes messages over the true relations, so it can only be evaluated."
-            )
-        return super().inputs_for(scenes)
 
     def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
         settings, match = self.settings, TruthMatching().call(outputs, targets)

@@ -1,23 +1,15 @@
 """Models that relate objects which they are given, and the simplest of them: the frequency table."""
 
-import logging
-from collections.abc import Sequence
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
-from sgg_keras.data.batches.object_arrays import object_arrays, padded_count
 from sgg_keras.data.frequency import FrequencyTable
-from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.layers.relation_output import RelationOutput
-from sgg_keras.models.backend import compiles_each_shape
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.models.squat.frequency_prior import FrequencyPrior
 from sgg_keras.models.squat.pairs import PairProposal
-
-logger = logging.getLogger(__name__)
 
 
 def object_inputs(feature_width: int = 0) -> dict[str, Any]:
@@ -55,7 +47,6 @@ class ObjectModel(RelationModel):
     """
 
     modes: tuple[str, ...] = ("predcls",)
-    _said_pairs_are_cut = False
 
     def __init__(
         self,
@@ -69,19 +60,6 @@ class ObjectModel(RelationModel):
         self.frequency_table, self.max_pairs = table, max_pairs
         self.feature_width = inputs["features"].shape[-1] if "features" in inputs else 0
         self.predicate_counts = table.totals[1:]
-
-    def inputs_for(self, scenes: Sequence[SceneGraph]) -> dict[str, np.ndarray]:
-        most = max(len(scene.labels) for scene in scenes)
-        if most * (most - 1) > self.max_pairs and not self._said_pairs_are_cut:
-            self._said_pairs_are_cut = True
-            logger.warning(
-                "%d objects make more than %d pairs: relating the most confident, then the nearest.",
-                most,
-                self.max_pairs,
-            )
-        return object_arrays(
-            scenes, self.vocabulary, padded_count(most, compiles_each_shape()), self.feature_width
-        )
 
 
 class FrequencyBaseline(ObjectModel):

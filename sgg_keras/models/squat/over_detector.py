@@ -1,26 +1,39 @@
 """The whole of SQUAT: a frozen detector under the relation head, from pixels to scene graph."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
-import numpy as np
 
-from sgg_keras.data.batches.object_arrays import object_arrays, padded_count
 from sgg_keras.detectors.detector import Detector
-from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.graphs.modes import GIVEN
 from sgg_keras.layers.detected_objects import DetectedObjects
 from sgg_keras.models.relation_model import Calibration, RelationModel
 from sgg_keras.models.squat.head import Squat
 from sgg_keras.models.squat.object_model import object_inputs
 from sgg_keras.pictures.sizing import PictureFormat
 
-# What each mode is given besides the picture.
-GIVEN = {
-    "sgdet": (),
-    "sgcls": ("boxes", "object_mask"),
-    "predcls": ("boxes", "object_mask", "labels", "object_scores"),
-}
+
+def mode_inputs(picture: PictureFormat, mode: str) -> dict[str, Any]:
+    side = picture.long_side if picture.square else None
+    return {
+        "image": keras.Input((side, side, picture.channels), dtype="uint8", name="image"),
+        "image_extent": keras.Input((2,), dtype="float32", name="image_extent"),
+        "image_size": keras.Input((2,), dtype="float32", name="image_size"),
+    } | {name: tensor for name, tensor in object_inputs().items() if name in GIVEN[mode]}
+
+
+def relate(
+    detector: Detector, head: Squat, inputs: dict[str, Any], precision: str = "float32"
+) -> dict[str, Any]:
+    """The outputs for the inputs of any mode, symbolic or real. `precision` is the detector's."""
+    pixels, boxes = (inputs[name] for name in ("image", "image_extent", "image_size")), inputs.get("boxes")
+    found = detector(*pixels, boxes=boxes, precision=precision)
+    objects = DetectedObjects(len(head.vocabulary.labels), trim=boxes is None)(found) | inputs
+    outputs = head({name: objects[name] for name in head.input})
+    if "labels" in inputs:
+        return outputs
+    present = keras.ops.expand_dims(keras.ops.cast(outputs["object_mask"], "float32"), -1)
+    return {**outputs, "object_probs": objects["object_probs"] * present}
 
 
 @keras.saving.register_keras_serializable("sgg_keras")
@@ -33,23 +46,10 @@ class DetectorSquat(RelationModel):
     def __init__(self, detector: Detector, head: Squat, mode: str = "sgdet") -> None:
         if head.vocabulary.labels[: len(detector.labels)] != tuple(detector.labels):
             raise ValueError("The head's labels must begin with the detector's, in the same order.")
-        picture = detector.picture_format
-        side = picture.long_side if picture.square else None
-        given = {name: tensor for name, tensor in object_inputs().items() if name in GIVEN[mode]}
-        pixels = {
-            "image": keras.Input((side, side, picture.channels), dtype="uint8", name="image"),
-            "image_extent": keras.Input((2,), dtype="float32", name="image_extent"),
-            "image_size": keras.Input((2,), dtype="float32", name="image_size"),
-        }
-        found = detector(*pixels.values(), boxes=given.get("boxes"))
-        objects = DetectedObjects(len(head.vocabulary.labels), trim=not given)(found) | given | pixels
-        outputs = head({name: objects[name] for name in head.input})
-        if "labels" not in given:
-            present = keras.ops.expand_dims(keras.ops.cast(outputs["object_mask"], "float32"), -1)
-            outputs = {**outputs, "object_probs": objects["object_probs"] * present}
-        super().__init__(pixels | given, outputs, head.vocabulary, "detector_squat")
+        inputs = mode_inputs(detector.picture_format, mode)
+        super().__init__(inputs, relate(detector, head, inputs), head.vocabulary, "detector_squat")
         self.detector, self.head = detector, head
-        self.picture_format: PictureFormat = picture
+        self.picture_format: PictureFormat = detector.picture_format
         self.predicate_counts, self._calibration = head.predicate_counts, head.calibration
         self.modes = (mode, *(other for other in GIVEN if other != mode))
 
@@ -65,24 +65,8 @@ class DetectorSquat(RelationModel):
         if cut is not None and cut == self._calibration.seen_threshold != new.seen_threshold:
             detector.score_threshold = new.seen_threshold
             # The old threshold is a constant in every trace.
-            self._compiled.functions.clear()
-            self.predict_function = self.test_function = self.train_function = None
+            self._traced.run = self.predict_function = self.test_function = self.train_function = None
         self._calibration = new
-
-    def in_mode(self, mode: str) -> RelationModel:
-        if super().in_mode(mode).modes[0] == mode:
-            return self
-        model = DetectorSquat(self.detector, self.head, mode)
-        model.calibration, model.task_config = self.calibration, self.task_config
-        return model
-
-    def inputs_for(self, scenes: Sequence[SceneGraph]) -> dict[str, np.ndarray]:
-        inputs = super().inputs_for(scenes)
-        if given := GIVEN[self.modes[0]]:
-            count = padded_count(max(len(scene.labels) for scene in scenes), bucketed=False)
-            objects = object_arrays(scenes, self.vocabulary, count)
-            inputs |= {name: objects[name] for name in given}
-        return inputs
 
     def compile(self, *args: Any, jit_compile: Any = False, **kwargs: Any) -> None:
         """As in Keras, but XLA stays off: it cannot compile the detector's non-maximum suppression."""

@@ -4,9 +4,12 @@ import keras
 import numpy as np
 import pytest
 
+import sgg_keras as sgg
 from sgg_keras.data.batches.scenes import BatchForm, Example, SceneBatches
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.models.decoding import predicted_graphs
+from sgg_keras.models.preparing import inputs_for
 from sgg_keras.models.squat.head import Squat
 from sgg_keras.models.squat.settings import SquatSettings
 from tests.support.tiny_tasks import HEAD, VOCABULARY, randomise, stacked_scene, stacked_table
@@ -53,19 +56,21 @@ def model():
 
 def test_padding_batch_neighbours_and_object_order_change_nothing(model):
     own = scene(5)
-    alone = scores(model.graphs([own])[0])
+    alone = scores(predicted_graphs(model, [own])[0])
     assert len(alone) == 20
-    assert scores(model.graphs([scene(11, 1), own, scene(2, 2)])[1]) == pytest.approx(alone, abs=1e-5)
+    assert scores(predicted_graphs(model, [scene(11, 1), own, scene(2, 2)])[1]) == pytest.approx(
+        alone, abs=1e-5
+    )
     order = [3, 0, 4, 2, 1]
     shuffled = SceneGraph(tuple(own.labels[i] for i in order), own.boxes[order], width=200, height=100)
-    assert scores(model.graphs([shuffled])[0], order) == pytest.approx(alone, abs=1e-5)
+    assert scores(predicted_graphs(model, [shuffled])[0], order) == pytest.approx(alone, abs=1e-5)
 
 
 def test_context_reaches_the_kept_edges_only(model):
     own = scene(6)
     other = replace(own, labels=(*own.labels[:5], "lamp" if own.labels[5] != "lamp" else "cup"))
     first, second = (
-        keras.tree.map_structure(np.asarray, model.run(model.inputs_for([s]))) for s in (own, other)
+        keras.tree.map_structure(np.asarray, model.run(inputs_for(model, [s]))) for s in (own, other)
     )
     apart = (first["pairs"][0] != 5).all(axis=1)
     moved = np.abs(first["predicate_probs"] - second["predicate_probs"])[0].max(axis=1) > 1e-6
@@ -85,7 +90,7 @@ def test_context_dropout_skips_attention_for_some_edges_in_training_only():
 
 
 def test_no_object_or_one_gives_an_empty_graph_and_a_finite_loss(model):
-    graphs = model.graphs([scene(0), scene(1)])
+    graphs = predicted_graphs(model, [scene(0), scene(1)])
     assert [(len(graph.labels), graph.triplets()) for graph in graphs] == [(0, []), (1, [])]
     loss, sizes = gradients(model, *batch(scene(0), scene(1)))
     assert loss == 0
@@ -94,7 +99,7 @@ def test_no_object_or_one_gives_an_empty_graph_and_a_finite_loss(model):
 
 def test_ids_and_unknown_labels_pass_through(model):
     given = replace(scene(3), labels=("yak", "cup", "<b>"), data={"id": np.array(["a", None, 7])})
-    (graph,) = model.graphs([given])
+    (graph,) = predicted_graphs(model, [given])
     assert (graph.labels, graph.data, len(graph.predicates)) == (given.labels, given.data, 6)
     assert graph.triplet_scores().min() > 0
 
@@ -102,9 +107,9 @@ def test_ids_and_unknown_labels_pass_through(model):
 def test_too_many_pairs_are_cut_down_with_a_note(monkeypatch):
     notes = []
     monkeypatch.setattr(
-        "sgg_keras.models.squat.object_model.logger.warning", lambda *note: notes.append(note)
+        "sgg_keras.inference.relaters.networks.logger.warning", lambda *note: notes.append(note)
     )
-    assert len(squat(max_pairs=12, layers=0).graphs([scene(9)])[0].predicates) == 12
+    assert len(sgg.load(squat(max_pairs=12, layers=0)).predict(scene(9)).predicates) == 12
     assert notes[0][1:] == (9, 12)
 
 
@@ -144,7 +149,7 @@ def test_the_ablations_switch_what_they_name(changes, modules, kept):
     assert (np.sum(outputs["kept_edges"]) if "kept_edges" in outputs else None) == kept
     if model.takes("true_boxes"):
         with pytest.raises(InputError, match="only be evaluated"):
-            model.graphs([scene(6)])
+            predicted_graphs(model, [scene(6)])
 
 
 @keras.saving.register_keras_serializable("tests")
@@ -160,4 +165,6 @@ def test_a_context_of_ones_own_is_used_and_saved(tmp_path):
     loaded = keras.saving.load_model(tmp_path / "own.keras")
     assert isinstance(loaded.context, MeanContext)
     assert not any("quad" in layer.name for layer in loaded.layers)
-    assert scores(loaded.graphs([scene(4)])[0]) == pytest.approx(scores(model.graphs([scene(4)])[0]))
+    assert scores(predicted_graphs(loaded, [scene(4)])[0]) == pytest.approx(
+        scores(predicted_graphs(model, [scene(4)])[0])
+    )
