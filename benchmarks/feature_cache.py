@@ -30,7 +30,7 @@ def seconds_per_photo(task) -> float:
 def row(name: str, data: Path) -> tuple[object, ...]:
     """The task's own head and number of objects, over the ResNet-50 detector of `squat_vg150`."""
     from sgg_keras import load_task
-    from sgg_keras.detectors.faster_rcnn.preparation import build_detector
+    from sgg_keras.detectors.faster_rcnn.preparation import load_starting_weights, random_detector
 
     objects = load_task(name, data).config.detector.max_objects
     # Untrained, and with no threshold, it fills every slot: the slowest case for the cache.
@@ -42,7 +42,9 @@ def row(name: str, data: Path) -> tuple[object, ...]:
         "training.min_attention_images": 0,
     }
     task = load_task(name, data, overrides)
-    task.detector = build_detector(task.config.detector, task.source.vocabulary.labels)
+    untrained = random_detector(task.settings, task.source.vocabulary.labels)
+    load_starting_weights(untrained, task.settings)
+    task.source.detectors[task.settings] = untrained
     cached, running = seconds_per_photo(task.learning_stage()), seconds_per_photo(task)
     return name, objects, f"{1000 * running:.0f}", f"{1000 * cached:.1f}", f"{running / cached:.1f}×"
 

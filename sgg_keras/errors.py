@@ -1,11 +1,21 @@
 """The one error that users' input raises."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
     """Bad input. The message names the file, the place and the remedy; commands print it and exit with 2."""
+
+
+@contextmanager
+def faults_in(place: object) -> Iterator[None]:
+    """Names `place` at the start of any `InputError` from the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def suggestion(name: str, options: Iterable[str]) -> str:

@@ -10,6 +10,11 @@ from pathlib import Path
 PARTIAL_PREFIX = ".partial-"
 
 
+def is_file(path: Path | None) -> bool:
+    # Path.is_file raises on a name that is too long, which a data file can hold.
+    return path is not None and os.path.isfile(path)  # noqa: PTH113
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch path with the same name as `path`, and moves it there if the block succeeds.

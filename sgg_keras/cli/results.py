@@ -5,8 +5,8 @@ from typing import Any
 
 from sgg_keras.cli.reports import print_scores
 from sgg_keras.cli.terminal import print_json
+from sgg_keras.graphs.modes import MODES
 
-_MODES = {"predcls": "PredCls", "sgcls": "SGCls", "sgdet": "SGDet"}
 _CAVEATS = {True: "", False: ", NOT HELD OUT", None: ", NOT KNOWN TO BE HELD OUT"}
 
 
@@ -24,8 +24,6 @@ def print_result(name: str, result: Mapping[str, Any], as_json: bool) -> None:
     }
     columns.setdefault("balance 0", result["balance_0"])
     attention = ", without attention" if result.get("message_passing") == "none" else ""
-    print_scores(
-        f"{title}, {_MODES[result['mode']]}{attention}", columns | {"frequency": result["frequency"]}
-    )
+    print_scores(f"{title}, {MODES[result['mode']]}{attention}", columns | {"frequency": result["frequency"]})
     for other in result.get("other_modes", {}).values():
         print_result(name, other, as_json)

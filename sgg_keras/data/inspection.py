@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from sgg_keras.data.faults import repairable
 from sgg_keras.data.formats import Dataset, with_sizes
 from sgg_keras.data.formats.dataset import identity
-from sgg_keras.data.formats.parsing import is_file
-from sgg_keras.data.marks import telling_marks
 from sgg_keras.errors import InputError
-from sgg_keras.graphs.boxes import outside
+from sgg_keras.files import is_file
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.opening import picture_size
 
@@ -42,9 +41,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
     """Ready for JSON. For each split: counts, names by frequency, and findings with an example each."""
     splits: dict[str, Any] = {}
     earlier: set[object] = set()
-    # Copies are known as training knows them.
-    every = list(dataset.graphs())
-    marks = {id(g): {identity(g), *telling} for g, telling in zip(every, telling_marks(every), strict=True)}
+    marks = dataset.marks()
     for name in dataset.split_names:
         graphs = dataset.split(name)
         counts = {
@@ -95,8 +92,7 @@ def _of_images(
     listed: set[object] = set()
     for graph in graphs:
         key, rows, fault = identity(graph), graph.rows(), _picture_fault(graph)
-        distinct = set(rows)
-        predicates_per_pair = Counter((s, o) for s, _, o in distinct)
+        predicates_per_pair = Counter((s, o) for s, _, o in set(rows))
         found = {
             "images_without_relations": graph.labelled and not rows,
             "images_not_labelled": not graph.labelled,
@@ -107,9 +103,7 @@ def _of_images(
             "images_in_an_earlier_split": not earlier.isdisjoint(marks[id(graph)]),
             "missing_feature_files": graph.features
             and not is_file((graph.folder or Path()) / graph.features),
-            "boxes_outside_the_picture": len(outside(graph, slack=0)),
-            "duplicate_relations": len(rows) - len(distinct),
-            "relations_of_an_object_to_itself": sum(s == o for s, _, o in rows),
+            **repairable(graph),
             "pairs_with_several_predicates": sum(count > 1 for count in predicates_per_pair.values()),
         }
         if fault:

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sgg_keras.data.formats import read_dataset, read_graphs
 from sgg_keras.data.formats.pairing import TruthIndex
 from sgg_keras.data.formats.sizes import measured
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.evaluation.matching import Triplet
 from sgg_keras.evaluation.scale import mention_other_scale
 from sgg_keras.evaluation.scorer import DEFAULT_KS, Scorer, seen_triplets
@@ -56,14 +57,12 @@ def score_predictions(
     sample: list[tuple[SceneGraph, SceneGraph]] = []
     unranked = 0
     for prediction in read_graphs(predictions):
-        try:
+        with faults_in(predictions):
             position = index.find(prediction)
             if position is not None and position not in waiting:
                 raise InputError(
                     f"the image {prediction.image} is predicted twice. Keep one line for each image."
                 )
-        except InputError as error:
-            raise InputError(f"{predictions}: {error}") from None
         if position is None:
             strangers.append(prediction.image)
             continue
@@ -80,7 +79,10 @@ def score_predictions(
             f"No image in {predictions} is in {truth}: one has {strangers[0]}, the other {truths[0].image}. "
             "Check the split, and name the images alike."
         )
-    _check_boxes(sample, predictions)
+    # Boxes of another convention would otherwise just score low.
+    with faults_in(predictions):
+        check_fit([prediction for _, prediction in sample])
+    mention_other_scale(sample, predictions)
     spelling.mention_unknown(predictions)
     missing = [truths[position] for position in sorted(waiting) if truths[position].predicates]
     for true_graph in missing:
@@ -116,21 +118,5 @@ def _seen(path: str | Path, spelling: Spelling, truths: Sequence[SceneGraph]) ->
 
 
 def _objects_only(prediction: SceneGraph, truth: SceneGraph) -> SceneGraph:
-    size = (prediction.width, prediction.height) if prediction.width else (truth.width, truth.height)
-    return SceneGraph(
-        prediction.labels,
-        prediction.boxes,
-        prediction.object_scores,
-        image=prediction.image,
-        width=size[0],
-        height=size[1],
-    )
-
-
-def _check_boxes(sample: list[tuple[SceneGraph, SceneGraph]], predictions: str | Path) -> None:
-    """Boxes of another convention would otherwise just score low."""
-    try:
-        check_fit([prediction for _, prediction in sample])
-    except InputError as error:
-        raise InputError(f"{predictions}: {error}") from None
-    mention_other_scale(sample, predictions)
+    sized = prediction if prediction.width else truth
+    return replace(prediction.with_relations([]), width=sized.width, height=sized.height)

@@ -1,10 +1,13 @@
-"""What SQUAT needs of an object detector."""
+"""What SQUAT needs of an object detector, and what a task needs of its settings."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 
+from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.sizing import PictureFormat
+from sgg_keras.settings import Settings
 
 
 class Detector(keras.layers.Layer):
@@ -37,3 +40,15 @@ class Detector(keras.layers.Layer):
             "object_mask": keras.KerasTensor(rows, "bool"),
             "features": keras.KerasTensor((*rows, self.feature_width)),
         }
+
+
+class DetectorSettings(Settings):
+    """A task's `detector:` section. Each kind has a subclass with its own keys, listed in `kinds.py`."""
+
+    def fixed_labels(self) -> tuple[str, ...] | None:
+        """All that it can find; None if it takes the data's labels."""
+        return None
+
+    def prepare(self, labels: Sequence[str], train: Sequence[SceneGraph]) -> Detector:
+        """The detector for data with these labels, ready to use: downloaded, or trained on `train`."""
+        raise NotImplementedError

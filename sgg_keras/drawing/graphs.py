@@ -102,17 +102,9 @@ def _excerpt(graph: SceneGraph, top: int) -> tuple[SceneGraph, np.ndarray]:
     best = np.array(_distinct(graph)[:top], int)
     by_importance = [*graph.pairs[best].ravel(), *np.argsort(-graph.object_scores, kind="stable")]
     objects = np.sort(np.array(list(dict.fromkeys(by_importance))[:MAX_OBJECTS], int))
-    best = best[np.isin(graph.pairs[best], objects).all(axis=1)]
-    names = numbered(graph.labels)
-    shown = replace(
-        graph,
-        labels=tuple(names[index] for index in objects),
-        boxes=None if graph.boxes is None else graph.boxes[objects],
-        object_scores=graph.object_scores[objects],
-        pairs=np.searchsorted(objects, graph.pairs[best]),
-        predicates=tuple(graph.predicates[index] for index in best),
-        relation_scores=graph.relation_scores[best],
-    )
+    rows = graph.rows()
+    named = replace(graph, labels=tuple(numbered(graph.labels)))
+    shown = named.with_relations([rows[index] for index in best]).select(objects)
     return shown, objects
 
 
@@ -157,9 +149,8 @@ class _Sheet:
 
     def __init__(self, graph: SceneGraph, panels: list[np.ndarray]) -> None:
         self.names = [_wrapped(name) for name in graph.labels]
-        picture = None
-        if graph.picture is not None or (graph.image_path is not None and graph.image_path.is_file()):
-            picture = Frame.of(graph).open(at_least=(1200, 1200) if graph.width and graph.height else None)
+        frame, at_least = Frame.of(graph), (1200, 1200) if graph.width and graph.height else None
+        picture = frame.open(at_least) if frame.exists() else None
         pixels = _picture_size(graph, picture)
         height = max(3.2, *(panel[1] for panel in panels))
         scale = min(height / pixels[1], 1.4 * height / pixels[0]) if pixels.all() else 0

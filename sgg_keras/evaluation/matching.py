@@ -30,9 +30,10 @@ def boxes_in_frame(graph: SceneGraph, truth: SceneGraph) -> list[Box]:
             f"The size of {truth.image} is in neither the truth nor the prediction, so their boxes cannot be "
             "compared. Give the predictions `width` and `height`, or put the pictures beside the truth."
         )
-    boxes = graph.boxes
-    if graph.width and graph.height and (graph.width, graph.height) != (width, height):
-        boxes = boxes * ([width / graph.width, height / graph.height] * 2)
+    boxes = (
+        graph.boxes if (graph.width, graph.height) == (width, height) else graph.scaled(width, height).boxes
+    )
+    assert boxes is not None
     rows = boxes.tolist()
     last = [width - 1, height - 1] * 2
     for index, (x1, y1, x2, y2) in enumerate(rows):

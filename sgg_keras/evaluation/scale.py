@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from sgg_keras.evaluation.matching import boxes_in_frame
+from sgg_keras.graphs.boxes import area, intersection
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 logger = logging.getLogger(__name__)
@@ -41,10 +42,8 @@ def _stretch(truth: SceneGraph, graph: SceneGraph) -> tuple[float, ...] | None:
     wanted = np.array(boxes_in_frame(truth, truth))[true] + ends
     # Each pair of namesakes proposes the factors that join their far corners.
     factors = np.vstack([(1, 1), wanted[:, 2:] / boxes[:, 2:].clip(1)])
-    moved = boxes * np.tile(factors, 2)[:, None]  # factors × pairs × 4
-    sides = np.minimum(moved[..., 2:], wanted[:, 2:]) - np.maximum(moved[..., :2], wanted[:, :2])
-    shared = sides.clip(0).prod(axis=-1)
-    areas = sum((each[..., 2:] - each[..., :2]).prod(axis=-1) for each in (moved, wanted))
+    moved, wanted = boxes * np.tile(factors, 2)[:, None] - ends, wanted - ends  # factors × pairs × 4
+    shared, areas = area(intersection(moved, wanted)), area(moved) + area(wanted)
     fits = [min(len(set(true[row])), len(set(own[row]))) for row in shared >= _CLOSE_IOU * (areas - shared)]
     best = int(np.argmax(fits))
     return tuple(factors[best if fits[best] > max(1, 2 * fits[0]) else 0].tolist())

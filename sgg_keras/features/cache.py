@@ -6,19 +6,18 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import keras
 import numpy as np
 from rich.filesize import decimal
 
 from sgg_keras.cache import cache_folder
-from sgg_keras.data.batches.augmentation import mirrored_boxes
 from sgg_keras.detectors.detector import Detector
 from sgg_keras.errors import InputError
 from sgg_keras.features.store import OBJECT, Entry, FeatureStore
 from sgg_keras.graphs.scene_graph import SceneGraph
-from sgg_keras.pictures.opening import picture_size
+from sgg_keras.pictures.frame import Frame
+from sgg_keras.pictures.sizing import original_size
 from sgg_keras.progress import progress
 
 logger = logging.getLogger(__name__)
@@ -57,30 +56,20 @@ def cached_objects(
 
 def _view(scene: SceneGraph, given_boxes: bool, mirrored: bool) -> SceneGraph:
     """The scene with its size, and with boxes only if the detector is to describe them."""
-    if scene.picture is None and scene.image_path is None:
-        raise InputError("A detector needs the picture itself, but a scene names no `image`.")
-    width, height = scene.width, scene.height
-    if not (width and height):
-        width, height = picture_size(scene.picture or scene.image_path or "")
+    width, height = original_size(scene)
     boxes = None
     if given_boxes:
         if scene.labels and scene.boxes is None:
             raise InputError(f"{scene.image}: this mode needs a `box` for every object.")
         boxes = np.array(() if scene.boxes is None else scene.boxes, float).reshape(-1, 4)
-        if mirrored:
-            boxes = mirrored_boxes(boxes, width)
-    return replace(scene, boxes=boxes, width=width, height=height)
+    view = replace(scene, boxes=boxes, width=width, height=height)
+    return view.mirrored() if mirrored else view
 
 
 def _key(view: SceneGraph, mirrored: bool) -> bytes:
     """From the picture's content, so that neither a new name nor an old date misleads."""
-    if view.picture is not None:
-        digest = hashlib.sha256(f"{view.picture.mode} {view.picture.size}".encode() + view.picture.tobytes())
-    else:
-        try:
-            digest = hashlib.sha256(Path(view.image_path or "").read_bytes())
-        except OSError as error:
-            raise InputError(f"{view.image_path} cannot be read: {error.strerror}. Check the path.") from None
+    form = f"{view.picture.mode} {view.picture.size}" if view.picture else ""
+    digest = hashlib.sha256(form.encode() + Frame.of(view).content())
     boxes = None if view.boxes is None else view.boxes.tolist()
     digest.update(f"{view.width} {view.height} {mirrored} {boxes}".encode())
     return digest.digest()

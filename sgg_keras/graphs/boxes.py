@@ -34,6 +34,15 @@ def iou(first: Box, second: Box) -> float:
     return shared / ((right - left + 1) * (bottom - top + 1) + (x2 - x1 + 1) * (y2 - y1 + 1) - shared)
 
 
+def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of …×4 arrays. It is inverted, and has no area, where the boxes are apart."""
+    return np.concatenate([np.maximum(first, second)[..., :2], np.minimum(first, second)[..., 2:]], axis=-1)
+
+
+def area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2] + 1).clip(0).prod(axis=-1)
+
+
 def enclosing(first: Box, second: Box) -> Box:
     return *map(min, first[:2], second[:2]), *map(max, first[2:], second[2:])
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sgg_keras.graphs.boxes import area, intersection
 from sgg_keras.graphs.directions import DIRECTIONS, INVERSES, MIRRORS, direction
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
@@ -41,8 +42,8 @@ def directions(subjects: np.ndarray, objects: np.ndarray) -> np.ndarray:
 
 
 def inside(subjects: np.ndarray, objects: np.ndarray) -> np.ndarray:
-    covered = _area(_shared(subjects, objects)) >= INSIDE_SHARE * _area(subjects)
-    return covered & (_area(subjects) < _area(objects))
+    covered = area(intersection(subjects, objects)) >= INSIDE_SHARE * area(subjects)
+    return covered & (area(subjects) < area(objects))
 
 
 def nested(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -51,7 +52,7 @@ def nested(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def gap(first: np.ndarray, second: np.ndarray) -> float:
     """The space between two boxes, as a share of the longest side of either; 0 if they meet."""
-    shared, boxes = _shared(first, second), np.stack([first, second])
+    shared, boxes = intersection(first, second), np.stack([first, second])
     return float((shared[:2] - shared[2:]).clip(0).max() / (boxes[:, 2:] - boxes[:, :2] + 1).max())
 
 
@@ -65,7 +66,7 @@ def measured_graph(scene: SceneGraph, top: int | None = None) -> SceneGraph:
     subjects, objects = boxes[pairs[:, 0]], boxes[pairs[:, 1]]
     within, apart = inside(subjects, objects), ~nested(subjects, objects)
     # Boxes that share only an edge touch; they do not overlap.
-    shared = _shared(subjects, objects)
+    shared = intersection(subjects, objects)
     overlapping = (shared[:, 2:] > shared[:, :2]).all(axis=1)
     holds = np.column_stack([within, directions(subjects, objects) & apart[:, None], overlapping & apart])
     rows, columns = np.argwhere(holds)[:top].T
@@ -82,11 +83,3 @@ def region(box: np.ndarray, width: int, height: int) -> str:
     """The ninth of the picture that holds the box's centre, such as `top left`."""
     column, row = np.clip(3 * (centres(box) + 0.5) // (width, height), 0, 2).astype(int)
     return _REGIONS[row][column]
-
-
-def _shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.maximum(first, second)[..., :2], np.minimum(first, second)[..., 2:]], axis=-1)
-
-
-def _area(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., 2:] - boxes[..., :2] + 1).clip(0).prod(axis=-1)

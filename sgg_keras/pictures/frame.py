@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from sgg_keras.errors import InputError
+from sgg_keras.files import is_file
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.opening import open_picture, picture_size
 
@@ -27,7 +28,7 @@ class Frame:
         return scene.frame or cls(source=scene.image_path)
 
     def exists(self) -> bool:
-        return self.pixels is not None or (self.source is not None and self.source.is_file())
+        return self.pixels is not None or is_file(self.source)
 
     def size(self) -> tuple[int, int]:
         return self.pixels.size if self.pixels is not None else picture_size(self._file())

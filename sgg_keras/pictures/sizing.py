@@ -46,7 +46,7 @@ class PictureFormat:
         width and height that each picture fills of it, and `image_size` its original width and height;
         both are B×2 float32.
         """
-        sizes = [_original_size(scene) for scene in scenes]
+        sizes = [original_size(scene) for scene in scenes]
         extents = [self.scaled_size(*size) for size in sizes]
         width, height = (self.long_side, self.long_side) if self.square else np.max(extents, axis=0)
         image = np.zeros((len(scenes), height, width, self.channels), np.uint8)
@@ -63,7 +63,8 @@ class PictureFormat:
         }
 
 
-def _original_size(scene: SceneGraph) -> tuple[int, int]:
+def original_size(scene: SceneGraph) -> tuple[int, int]:
+    """The size that its boxes refer to."""
     if scene.width and scene.height:
         return scene.width, scene.height
     return Frame.of(scene).size()

@@ -21,7 +21,9 @@ from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.canvas.cnns import DescribingCnn, QuestionCnn
 from sgg_keras.models.canvas.item_check import recognises
 from sgg_keras.models.canvas.multitask import MultitaskCnn
+from sgg_keras.models.decoding import predicted_graphs
 from sgg_keras.models.relation_model import RelationModel
+from sgg_keras.models.scoring import score
 from sgg_keras.tasks.config import CanvasConfig
 from sgg_keras.tasks.task import Task
 
@@ -90,9 +92,8 @@ class CanvasTask(Task):
                 f"question_{name}": value
                 for name, value in self._answering(model.asking(), three, split).items()
             }
-            result["whole_graph_accuracy"] = model.score(self._scoring_set(self.recipe, split, "multitask"))[
-                0
-            ]["accuracy"]
+            whole = self._scoring_set(self.recipe, split, "multitask")
+            result["whole_graph_accuracy"] = score(model, whole)[0]["accuracy"]
         return result | {"split": split, "from_sample": self.items.is_sample}
 
     def calibrate(self, model: RelationModel) -> None:
@@ -118,7 +119,9 @@ class CanvasTask(Task):
     def samples(self, model: RelationModel, count: int) -> list[SceneGraph]:
         batches = self.dataset("test", count)
         inputs = batches[0][0]
-        return with_pictures(model.graphs(batches.graphs(0)[0], model.run(inputs)), inputs["image"][..., 0])
+        return with_pictures(
+            predicted_graphs(model, batches.graphs(0)[0], model.run(inputs)), inputs["image"][..., 0]
+        )
 
     def _new_model(self, context: keras.layers.Layer | None) -> RelationModel:
         if context is not None:
@@ -146,18 +149,18 @@ class CanvasTask(Task):
     def _scores(
         self, model: RelationModel, recipe: CanvasRecipe, split: str, purpose: Purpose
     ) -> dict[str, Any]:
-        result = model.score(self._scoring_set(recipe, split, purpose))[0]
+        result = score(model, self._scoring_set(recipe, split, purpose))[0]
         if recipe.held_out:
             items, random = self.items.split(split), np.random.RandomState(3)
             layouts = draw_layouts(
                 recipe, items, min(_HELD_OUT_CANVASES, recipe.counts.test), random, show=recipe.held_out
             )
             held_out = CanvasBatches(recipe, items, layouts, purpose, _SCORING_BATCH)
-            result["held_out_accuracy"] = model.score(held_out)[0]["accuracy"]
+            result["held_out_accuracy"] = score(model, held_out)[0]["accuracy"]
         return result
 
     def _answering(self, model: RelationModel, recipe: CanvasRecipe, split: str) -> dict[str, Any]:
         result = self._scores(model, recipe, split, "question")
         repeats = self._scoring_set(recipe.model_copy(update={"distinct_items": 2}), split, "question")
         kept = {name: result[name] for name in ("accuracy", "held_out_accuracy") if name in result}
-        return kept | {"accuracy_with_repeats": model.score(repeats)[0]["accuracy"]}
+        return kept | {"accuracy_with_repeats": score(model, repeats)[0]["accuracy"]}

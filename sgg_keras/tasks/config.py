@@ -11,20 +11,20 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    field_validator,
+    SerializeAsAny,
 )
 
 from sgg_keras.data.batches.augmentation import SceneAugmentation
 from sgg_keras.data.batches.sampling import SamplingSettings
 from sgg_keras.data.synthetic.canvases import CanvasRecipe, ItemAugmentation
 from sgg_keras.data.synthetic.scenes import SceneRecipe
-from sgg_keras.detectors.config import DetectorConfig
+from sgg_keras.detectors.detector import DetectorSettings
+from sgg_keras.detectors.kinds import DEFAULT_KIND, as_section, detector_settings
 from sgg_keras.errors import InputError
+from sgg_keras.graphs.modes import Mode
 from sgg_keras.models.canvas.trunk import CanvasSettings
 from sgg_keras.models.squat.settings import SquatSettings
 from sgg_keras.settings import Settings, locate, read_yaml
-
-Mode = Literal["predcls", "sgcls", "sgdet"]
 
 
 def _recipe_values(recipe: Any) -> Any:
@@ -84,8 +84,7 @@ class TaskConfig(Settings):
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> Self:
         values = self.model_dump(mode="json")
-        for key, value in overrides.items():
-            assign(values, key, value)
+        override(values, overrides)
         return self.parse(values, self.name)
 
     def shareable(self) -> Self:
@@ -132,13 +131,8 @@ class SquatConfig(TaskConfig):
     mode: Mode | None = None
     """By default `sgdet` if there is a detector or `detections`, and otherwise `predcls`."""
     data: SquatData = SquatData()
-    detector: DetectorConfig | None = None
+    detector: Annotated[SerializeAsAny[DetectorSettings] | None, BeforeValidator(detector_settings)] = None
     model: SquatSettings = SquatSettings()
-
-    @field_validator("detector", mode="before")
-    @classmethod
-    def _by_name(cls, detector: Any) -> Any:
-        return None if detector == "none" else {"kind": detector} if isinstance(detector, str) else detector
 
     def shareable(self) -> Self:
         path = "sample" if self.data.path == "sample" else None
@@ -150,11 +144,18 @@ class SquatConfig(TaskConfig):
 def parse_config(values: Mapping[str, Any], source: str | Path) -> CanvasConfig | SquatConfig:
     if values.get("kind") not in ("canvases", "squat"):
         raise InputError(f"{source}: `kind` must be canvases or squat, received {values.get('kind')!r:.60}.")
-    return (
-        CanvasConfig.parse(values, source)
-        if values["kind"] == "canvases"
-        else SquatConfig.parse(values, source)
-    )
+    form = CanvasConfig if values["kind"] == "canvases" else SquatConfig
+    return form.parse(values, source)
+
+
+def override(values: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    """Sets dotted keys. Another `detector.kind` starts from its own defaults, whenever it is given."""
+    if "detector.kind" in overrides and "detector" not in overrides:
+        section = as_section(values.get("detector"))
+        if not isinstance(section, dict) or section.get("kind", DEFAULT_KIND) != overrides["detector.kind"]:
+            values["detector"] = {}
+    for key, value in overrides.items():
+        assign(values, key, value)
 
 
 def assign(values: dict[str, Any], key: str, value: Any) -> None:
@@ -173,6 +174,8 @@ def assign(values: dict[str, Any], key: str, value: Any) -> None:
             node[place] = value
         elif node[place] is None:
             node[place] = {}
+        elif part == "detector":
+            node[place] = as_section(node[place]) or {}
         elif part == "recipe":
             node[place] = _recipe_values(node[place])
         node = node[place]

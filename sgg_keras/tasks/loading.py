@@ -6,8 +6,8 @@ from typing import Any
 
 from sgg_keras.settings import locate, read_yaml, shipped
 from sgg_keras.tasks.canvas import CanvasTask
-from sgg_keras.tasks.config import CanvasConfig, assign, parse_config
-from sgg_keras.tasks.squat.task import SquatTask
+from sgg_keras.tasks.config import CanvasConfig, assign, override, parse_config
+from sgg_keras.tasks.squat.task import squat_task
 from sgg_keras.tasks.task import Task
 
 _PATHS = ("search", "data.path", "data.recipe", "data.detections")
@@ -42,10 +42,9 @@ def task_from(
     # A detector that is asked for by name is never dropped.
     if values.get("kind") == "squat" and {"detector", "detector.kind"} & set(overrides or ()):
         assign(values, "data.pictures", "required")
-    for key, value in (overrides or {}).items():
-        assign(values, key, value)
+    override(values, overrides or {})
     config = parse_config(values, source)
-    return CanvasTask(config) if isinstance(config, CanvasConfig) else SquatTask(config)
+    return CanvasTask(config) if isinstance(config, CanvasConfig) else squat_task(config)
 
 
 def _anchor_paths(values: dict[str, Any], folder: Path) -> None:

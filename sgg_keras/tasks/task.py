@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import keras
 
 from sgg_keras.data.batches.scored import ScoredBatches
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.backend import precision
-from sgg_keras.models.muon import Muon
+from sgg_keras.models.optimizers import FitSchedule, Muon
 from sgg_keras.models.relation_model import RelationModel
-from sgg_keras.models.schedule import FitSchedule
 from sgg_keras.tasks.config import TaskConfig
 
 _OPTIMIZERS = {
@@ -53,7 +52,7 @@ class Task:
         """The model's figures as fractions, ready for JSON."""
         raise NotImplementedError
 
-    def with_overrides(self, overrides: Mapping[str, Any]) -> Self:
+    def with_overrides(self, overrides: Mapping[str, Any]) -> "Task":
         """The task with some dotted keys changed. Data that is already loaded is shared."""
         raise NotImplementedError
 

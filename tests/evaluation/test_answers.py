@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import sgg_keras as sgg
-from sgg_keras.evaluation.answers import MAX_INVENTED, answer_accuracy, choose_seen_threshold
+from benchmarks.answer_accuracy import answer_accuracy
+from sgg_keras.evaluation.answers import MAX_INVENTED, choose_seen_threshold
 from sgg_keras.graphs.geometry import measured_graph
 from tests.support.datasets import graph
 

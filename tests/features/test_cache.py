@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 from PIL import ImageOps
 
-from sgg_keras.detectors.faster_rcnn.preparation import build_detector
 from sgg_keras.errors import InputError
 from sgg_keras.features import cache as feature_cache
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.features.store import FeatureStore
 from sgg_keras.pictures.frame import Frame
-from tests.support.tiny_detector import LABELS, tiny_config, tiny_scenes
+from tests.support.tiny_detector import LABELS, build_detector, tiny_config, tiny_scenes
 
 pytest.importorskip("official")
 

@@ -2,7 +2,8 @@
 
 from sgg_keras.data.synthetic.fashion_mnist import load_items
 from sgg_keras.data.synthetic.scenes import SceneRecipe, generate_scenes
-from sgg_keras.detectors.config import DetectorConfig
+from sgg_keras.detectors.faster_rcnn.preparation import load_starting_weights, random_detector
+from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 
 RECIPE = SceneRecipe(side=64, min_items=2, max_items=3, min_item_size=20, max_item_size=28, clutter=2)
 LABELS = RECIPE.vocabulary.labels
@@ -31,7 +32,14 @@ SETTINGS = {
 
 
 def tiny_config(**changes):
-    return DetectorConfig(**SETTINGS | changes)
+    return FasterRCNNSettings(**SETTINGS | changes)
+
+
+def build_detector(config, labels):
+    """With its starting weights, untrained."""
+    detector = random_detector(config, labels)
+    load_starting_weights(detector, config)
+    return detector
 
 
 def tiny_scenes(count, split="train"):

@@ -7,7 +7,7 @@ from PIL import Image
 
 import sgg_keras as sgg
 from sgg_keras.data.formats import read_dataset
-from sgg_keras.models.schedule import schedule_of
+from sgg_keras.models.optimizers import schedule_of
 from sgg_keras.settings import read_yaml, shipped
 from tests.support.tiny_tasks import CANVAS, as_options, canvas_task
 

@@ -74,10 +74,6 @@ def unmirrorable(graphs: Sequence[SceneGraph], vocabulary: Vocabulary) -> str | 
     )
 
 
-def mirrored_boxes(boxes: np.ndarray, width: float) -> np.ndarray:
-    return boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width - 1, 0, width - 1, 0]
-
-
 def augment(
     inputs: dict[str, np.ndarray],
     targets: dict[str, np.ndarray],

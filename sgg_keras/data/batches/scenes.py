@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sgg_keras.data.batches.augmentation import SceneAugmentation, augment, mirrored_boxes
+from sgg_keras.data.batches.augmentation import SceneAugmentation, augment
 from sgg_keras.data.batches.object_arrays import DROPPED, features_of, object_arrays, padded_count
 from sgg_keras.data.batches.sampling import BiLevelSampler, SamplingSettings
 from sgg_keras.data.batches.scored import Rankings, ScoredBatches, Scoring
@@ -207,28 +207,16 @@ class TrainingSceneBatches(SceneBatches):
     def _varied(self, example: Example, random: np.random.Generator) -> Example:
         truth, objects = example.truth, example.objects
         if self.augmentation.mirror and random.random() < 0.5:
-            truth = self._mirrored(truth)
-            objects = example.mirrored_objects or self._mirrored(objects)
+            truth = truth.mirrored(self.form.vocabulary.mirrors)
+            objects = example.mirrored_objects or objects.mirrored()
         count = len(objects.labels)
         # The same share of every image, so that the images of a batch stay alike in size.
         dropped = min(int(count * self.augmentation.drop_objects + random.random()), max(0, count - 2))
         if dropped and objects.boxes is not None:
-            kept = random.permutation(count)[dropped:]
-            objects = SceneGraph(
-                tuple(objects.labels[index] for index in kept),
-                objects.boxes[kept],
-                objects.object_scores[kept],
-                width=objects.width,
-                height=objects.height,
-                data={"features": features_of(objects)[kept]} if self.form.feature_width else {},
-            )
+            if self.form.feature_width:
+                objects = replace(objects, data={"features": features_of(objects)})
+            objects = objects.select(random.permutation(count)[dropped:])
         return Example(truth, objects)
-
-    def _mirrored(self, graph: SceneGraph) -> SceneGraph:
-        if graph.boxes is None or not graph.width:
-            return graph
-        predicates = tuple(self.form.vocabulary.mirrors.get(name, name) for name in graph.predicates)
-        return replace(graph, boxes=mirrored_boxes(graph.boxes, graph.width), predicates=predicates)
 
     def _augment(
         self, inputs: dict[str, np.ndarray], targets: dict[str, np.ndarray], random: np.random.Generator

@@ -25,6 +25,8 @@ class ScoredBatches(keras.utils.PyDataset):
     epoch = 0
     rankings: Rankings = ((None, 1),)
     """The triplet lists that the scorer reads."""
+    marks: frozenset[bytes] = frozenset()
+    """Of the images, by which a model that is fitted to them records that it has seen them."""
 
     def graphs(self, index: int) -> tuple[list[SceneGraph], list[SceneGraph]]:
         """What the model is given in batch `index`, and the truth."""

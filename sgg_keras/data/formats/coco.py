@@ -26,7 +26,7 @@ from sgg_keras.data.formats.parsing import (
     tidy,
     visible,
 )
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import MAX_COORDINATE, Box, hull
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -138,12 +138,10 @@ def names_of(entries: Iterable[Category]) -> list[str]:
 
 def read_file(file: Path) -> _File:
     text = read_text(file)
-    try:
+    with faults_in(file):
         content = decode(text, _File)
         if content.rel_annotations is None:
             refuse_misplaced_relations(text, "rel_annotations", known=["rel_categories"])
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
     return content
 
 
@@ -154,10 +152,8 @@ def graphs_of(file: Path, content: _File) -> list[SceneGraph]:
             "%s: left out %d empty annotations, such as annotations[%d]: they have no box.",
             *(file, len(empty), empty[0]),
         )
-    try:
+    with faults_in(file):
         return _graphs(content, locate([image.file_name for image in content.images], file))
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
 
 
 def _is_coco(file: Path) -> bool:
@@ -207,7 +203,7 @@ def _graphs(content: _File, pictures: dict[str, tuple[str, Path]]) -> list[Scene
     for entry in content.images:
         members, sized = objects[entry.id], entry.width and entry.height
         name, folder = pictures[entry.file_name]
-        try:
+        with faults_in(f"image {entry.file_name}"):
             graph = checked_graph(
                 [tidy(labels[member.category_id].name) for member in members],
                 [member.box() for member in members],
@@ -219,8 +215,6 @@ def _graphs(content: _File, pictures: dict[str, tuple[str, Path]]) -> list[Scene
                 labelled=content.rel_annotations is not None,
                 folder=folder,
             )
-        except InputError as error:
-            raise InputError(f"image {entry.file_name}: {error}") from None
         graphs.append(graph)
     return graphs
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sgg_keras.data.marks import telling_marks
 from sgg_keras.data.splits import SPLITS
-from sgg_keras.errors import InputError, suggestion
+from sgg_keras.errors import InputError, faults_in, suggestion
 from sgg_keras.graphs.boxes import check_fit
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -56,10 +56,8 @@ class Dataset:
             graphs = self.adjust(self._loaders[name]())
             if not graphs:
                 raise InputError(f"{self.path}: the split {name!r} is empty. Fill its file, or remove it.")
-            try:
+            with faults_in(self.path):
                 check_fit(graphs)
-            except InputError as error:
-                raise InputError(f"{self.path}: {error}") from None
             self._splits[name] = graphs
         return self._splits[name]
 
@@ -88,10 +86,7 @@ class Dataset:
 
         Without `by_content`, images are told apart by their paths alone, as in runs before format 3.
         """
-        pool, graphs = self.training_split(), list(self.graphs())
-        marks: dict[int, set[object]] = {id(graph): {identity(graph)} for graph in graphs}
-        for graph, telling in zip(graphs, telling_marks(graphs) if by_content else (), strict=False):
-            marks[id(graph)] |= telling
+        pool, marks = self.training_split(), self.marks(by_content)
         parts: dict[str, list[SceneGraph]] = {}
         taken: set[object] = set()
 
@@ -126,6 +121,12 @@ class Dataset:
             pool = [graph for graph in pool if identity(graph) not in cut]
         parts["train"] = untaken("train", pool)
         return {name: parts[name] for name in SPLITS}
+
+    def marks(self, by_content: bool = True) -> dict[int, set[object]]:
+        """By the `id` of each graph. Two graphs that share a mark show the same image."""
+        graphs = list(self.graphs())
+        telling = telling_marks(graphs) if by_content else [set()] * len(graphs)
+        return {id(graph): {identity(graph), *own} for graph, own in zip(graphs, telling, strict=True)}
 
     def graphs(self) -> Iterator[SceneGraph]:
         """Those of every split."""

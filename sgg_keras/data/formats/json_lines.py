@@ -23,14 +23,13 @@ from sgg_keras.data.formats.parsing import (
     Side,
     checked_graph,
     decode,
-    is_file,
     note_unread,
     refuse_misplaced_relations,
     tidy,
     tidy_path,
 )
 from sgg_keras.errors import InputError
-from sgg_keras.files import atomic
+from sgg_keras.files import atomic, is_file
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 logger = logging.getLogger(__name__)

@@ -28,7 +28,7 @@ from sgg_keras.data.formats.parsing import (
     tidy,
     visible,
 )
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import Box, hull
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -129,7 +129,7 @@ def _read(file: Path) -> list[SceneGraph]:
     for number, task in enumerate(read_json(file, list[_Task])):
         place, omitted = f"task {task.id}" if task.id is not None else f"[{number}]", []
         done = [annotation for annotation in task.annotations if not annotation.was_cancelled]
-        try:
+        with faults_in(f"{file}, {place}"):
             if done:
                 # Of equals, `max` takes the first.
                 chosen = max(reversed(done), key=lambda each: (each.ground_truth, each.updated_at or ""))
@@ -137,8 +137,6 @@ def _read(file: Path) -> list[SceneGraph]:
                 graphs.append(_graph(task, chosen.result or [], omitted))
             else:
                 omitted.append("tasks that were cancelled or not annotated")
-        except InputError as error:
-            raise InputError(f"{file}, {place}: {error}") from None
         for what in omitted:
             left_out[what].append(place)
 
@@ -168,7 +166,7 @@ def _graph(task: _Task, results: list[dict[str, Any]], omitted: list[str]) -> Sc
         # The parts of one region, such as its shape, its label and a choice, share an id.
         key = str(result.get("id", f"#{number}"))
         known.add(key)
-        try:
+        with faults_in(f"result[{number}]"):
             kind = convert(result, _Result).type.lower()
             if kind == "relation":
                 relations.append(convert(result, _Relation))
@@ -179,8 +177,6 @@ def _graph(task: _Task, results: list[dict[str, Any]], omitted: list[str]) -> Sc
             if kind.endswith("labels"):
                 value = convert(result.get("value"), dict[str, Any])
                 labels[key] += map(tidy, convert(value.get(kind) or [], list[Name]))
-        except InputError as error:
-            raise InputError(f"result[{number}]: {error}") from None
 
     sizes = {(region.original_width, region.original_height) for region in regions.values()}
     if len(sizes) > 1 or any(region.item_index for region in regions.values()):

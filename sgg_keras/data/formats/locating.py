@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from sgg_keras.data.formats.parsing import is_file, tidy_path
+from sgg_keras.data.formats.parsing import tidy_path
+from sgg_keras.files import is_file
 
 logger = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from sgg_keras.data.formats.parsing import (
     visible,
 )
 from sgg_keras.data.formats.sizes import measured
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import Box
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -84,10 +84,8 @@ def _read(file: Path, split: str) -> list[SceneGraph]:
     size = {"width": NOMINAL_SIDE, "height": NOMINAL_SIDE, "nominal_size": True}
     graphs = []
     for image, relations in images.items():
-        try:
+        with faults_in(f"{file}, image {image}"):
             graphs.append(measured(merged_graph(relations, image=f"{image}.jpg", folder=folder, **size)))
-        except InputError as error:
-            raise InputError(f"{file}, image {image}: {error}") from None
     _report(file, graphs, attributes)
     return graphs
 

@@ -21,7 +21,7 @@ from sgg_keras.data.formats.parsing import (
     tidy,
     visible,
 )
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 logger = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def _read(file: Path, labels: tuple[str, ...], predicates: tuple[str, ...]) -> l
     records = read_json(file, list[_Record])
     graphs = []
     for number, record in enumerate(records):
-        try:
+        with faults_in(f"{file}, record {number} ({record.img_fn})"):
             if len(record.bbox) != len(record.det_labels):
                 raise InputError(
                     f"{len(record.bbox)} boxes in `bbox` but {len(record.det_labels)} `det_labels`."
@@ -79,8 +79,6 @@ def _read(file: Path, labels: tuple[str, ...], predicates: tuple[str, ...]) -> l
                     folder=folder,
                 )
                 graphs.append(graph)
-        except InputError as error:
-            raise InputError(f"{file}, record {number} ({record.img_fn}): {error}") from None
     if skipped := len(records) - len(graphs):
         logger.info("%s: left out %d images without relations, as the papers do.", file, skipped)
     return graphs

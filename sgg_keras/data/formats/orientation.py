@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sgg_keras.data.formats.parsing import is_file
 from sgg_keras.errors import InputError
+from sgg_keras.files import is_file
 from sgg_keras.graphs.boxes import SLACK, overshoot, turned
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.opening import picture_header

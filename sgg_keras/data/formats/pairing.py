@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sgg_keras.data.formats.dataset import identity
-from sgg_keras.data.formats.parsing import is_file
 from sgg_keras.errors import InputError
+from sgg_keras.files import is_file
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.opening import SUFFIXES
 

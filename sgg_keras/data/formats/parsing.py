@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -13,7 +12,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import numpy as np
 
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import MAX_COORDINATE, check_corners
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -48,11 +47,6 @@ def tidy(name: str) -> str:
 
 def tidy_path(name: str) -> str:
     return name.strip().replace("\\", "/")
-
-
-def is_file(path: Path | None) -> bool:
-    # Path.is_file raises on a name that is too long, which a data file can hold.
-    return path is not None and os.path.isfile(path)  # noqa: PTH113
 
 
 def read_text(path: Path) -> str:
@@ -106,10 +100,8 @@ def _parse_slowly(text: str) -> Any:
 
 def read_json(path: Path, schema: type[T]) -> T:
     text = read_text(path)
-    try:
+    with faults_in(path):
         return decode(text, schema)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def read_names(path: Path) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import msgspec
 from sgg_keras.data.formats import coco
 from sgg_keras.data.formats.dataset import UNSPLIT, Dataset, files_by_split, split_named
 from sgg_keras.data.formats.parsing import DATA_FILES, Name, convert, note_unread, read_json
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 FORMAT = "RelTR"
@@ -30,10 +30,8 @@ def open_dataset(path: Path) -> Dataset | None:
         return None
     source = homes[0] / _RELATIONS
     content = read_json(source, dict[str, Any])
-    try:
+    with faults_in(source):
         predicates = coco.numbered(convert(content, _Names).rel_categories)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
     note_unread(path, [source, *files], *DATA_FILES)
     keys = {split: key for key in content if (split := split_named(key))}
 
@@ -49,14 +47,6 @@ def open_dataset(path: Path) -> Dataset | None:
 
     loaders = {split: partial(load, split, file) for split, file in files_by_split(files).items()}
     return Dataset(path, FORMAT, loaders, coco.declared(files)[0], coco.names_of(predicates))
-
-
-def _rows(image: str, listed: Any) -> list[tuple[int, int, int]]:
-    """Subject and object as positions among the image's annotations, then the predicate."""
-    try:
-        return convert(listed, list[tuple[int, int, int]])
-    except InputError as error:
-        raise InputError(f"image {image}: {error}") from None
 
 
 def _read(file: Path, listed: Any, predicates: list[coco.Category], place: str) -> list[SceneGraph]:
@@ -76,12 +66,15 @@ def _read(file: Path, listed: Any, predicates: list[coco.Category], place: str) 
 
     content.rel_categories, content.rel_annotations = list(predicates), []
     known = {entry.id for entry in predicates}
-    try:
+    with faults_in(place):
         triplets = convert(listed, dict[str, Any])
         for key, rows in triplets.items():
             if key not in images:
                 raise InputError(f"{key!r} is not the id of an image in {file.name}.")
-            for s, o, predicate in _rows(key, rows):
+            with faults_in(f"image {key}"):
+                # Subject and object as positions among the image's annotations, then the predicate.
+                checked = convert(rows, list[tuple[int, int, int]])
+            for s, o, predicate in checked:
                 if not (0 <= min(s, o) <= max(s, o) < len(members[key]) and predicate in known):
                     raise InputError(
                         f"image {key}: {[s, o, predicate]} should be two positions among its "
@@ -91,7 +84,5 @@ def _read(file: Path, listed: Any, predicates: list[coco.Category], place: str) 
                 content.rel_annotations.append(
                     coco.Relation(images[key], members[key][s], members[key][o], predicate)
                 )
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
     graphs = zip(content.images, coco.graphs_of(file, content), strict=True)
     return [replace(graph, labelled=str(image.id) in triplets) for image, graph in graphs]

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sgg_keras.data.formats.parsing import is_file
 from sgg_keras.errors import InputError
+from sgg_keras.files import is_file
 from sgg_keras.graphs.boxes import check_fit, turned
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.opening import picture_header

@@ -20,7 +20,7 @@ from sgg_keras.data.formats.parsing import (
     tidy_path,
     visible,
 )
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import MAX_COORDINATE, MAX_OBJECTS, check_fit
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -89,10 +89,8 @@ def open_dataset(path: Path) -> Dataset | None:
 
     def load(name: str) -> list[SceneGraph]:
         listed = images()
-        try:
+        with faults_in(file):
             return _graphs(arrays, rows[name], listed, labels, predicates, root)
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
 
     loaders = {name: partial(load, name) for name in rows if len(rows[name])}
     if not loaders:

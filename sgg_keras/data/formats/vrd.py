@@ -14,7 +14,6 @@ from sgg_keras.data.formats.parsing import (
     Side,
     convert,
     first_folder,
-    is_file,
     merged_graph,
     name_at,
     note_unread,
@@ -22,7 +21,8 @@ from sgg_keras.data.formats.parsing import (
     read_names,
     visible,
 )
-from sgg_keras.errors import InputError
+from sgg_keras.errors import faults_in
+from sgg_keras.files import is_file
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 FORMAT = "VRD"
@@ -83,7 +83,7 @@ def _read(file: Path, labels: tuple[str, ...], predicates: tuple[str, ...]) -> l
     for name, relations in read_json(file, dict[FileName, Any]).items():
         stem = name.rpartition(".")[0]
         image = on_disk[stem] if stem in on_disk and not is_file(folder / name) else name
-        try:
+        with faults_in(f"{file}, image {name}"):
             rows = [
                 (
                     relation.subject.as_object(labels, "subject.category"),
@@ -93,6 +93,4 @@ def _read(file: Path, labels: tuple[str, ...], predicates: tuple[str, ...]) -> l
                 for relation in convert(relations, list[_Relation])
             ]
             graphs.append(merged_graph(rows, image=image, folder=folder, **sizes.get(stem, {})))
-        except InputError as error:
-            raise InputError(f"{file}, image {name}: {error}") from None
     return graphs

@@ -6,15 +6,15 @@ from typing import Any
 
 import keras
 
-from sgg_keras.detectors.config import Architecture
 from sgg_keras.detectors.detector import Detector
+from sgg_keras.detectors.faster_rcnn.architecture import Architecture
 from sgg_keras.errors import InputError
 from sgg_keras.pictures.sizing import PictureFormat
 
 
 @keras.saving.register_keras_serializable(package="sgg_keras")
 class FasterRCNN(Detector):
-    """Starts with random weights: `build_detector` and `trained_detector` give it useful ones.
+    """Starts with random weights: `trained_detector` gives it useful ones.
 
     Arguments:
         labels: the names of Model Garden's classes 1, 2, ….

@@ -1,5 +1,6 @@
 """Model Garden's Faster R-CNN, built from our settings and run so that it gives each box's features."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -8,8 +9,9 @@ from official.vision.configs import maskrcnn
 from official.vision.modeling import backbones, factory
 from official.vision.ops import anchor, box_ops, preprocess_ops
 
-from sgg_keras.detectors.config import Architecture
+from sgg_keras.detectors.faster_rcnn.architecture import Architecture
 
+NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 _FIRST_STAGE = "2"
 _BOX_WEIGHTS = [10.0, 10.0, 5.0, 5.0]
 
@@ -120,6 +122,31 @@ class Network:
             clip_boxes=False,
         )
         return regions, tf.sequence_mask(count, settings.max_objects)
+
+
+def output_layers(head: Any) -> tuple[Any, Any]:
+    """The layers that give the classes and the boxes, of the proposal head or of the box head."""
+    return head._classifier, head._box_regressor
+
+
+def pytorch_names(backbone: Any) -> Iterator[tuple[str, Any]]:
+    """The ResNet's variables, each with its name in timm."""
+    stem, stem_norm, *blocks = (layer for layer in backbone.layers if layer.weights)
+    pairs = [("conv1", stem, "bn1", stem_norm)]
+    stage = index = 0
+    for block in blocks:
+        stage, index = (stage + 1, 0) if block._use_projection else (stage, index + 1)
+        at = f"layer{stage}.{index}."
+        if block._use_projection:
+            pairs.append((f"{at}downsample.0", block._shortcut, f"{at}downsample.1", block._norm0))
+        pairs += [
+            (f"{at}conv{n}", getattr(block, f"_conv{n}"), f"{at}bn{n}", getattr(block, f"_norm{n}"))
+            for n in (1, 2, 3)
+            if hasattr(block, f"_conv{n}")
+        ]
+    for name, convolution, norm_name, norm in pairs:
+        yield f"{name}.weight", convolution.kernel
+        yield from zip((f"{norm_name}.{part}" for part in NORM_PARTS), norm.weights, strict=True)
 
 
 def _swap_axes(boxes: Any) -> Any:

@@ -1,41 +1,51 @@
 """From a task's `detector:` settings to a detector that is ready to use."""
 
+from __future__ import annotations
+
+import hashlib
 import json
 import shutil
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
+from filelock import FileLock
 
-from sgg_keras.detectors.config import DetectorConfig
-from sgg_keras.detectors.detector import Detector
+from sgg_keras.cache import cache_folder
+from sgg_keras.data.digests import graphs_digest, objects_digest
 from sgg_keras.detectors.faster_rcnn.detector import FasterRCNN
 from sgg_keras.errors import InputError
 from sgg_keras.files import atomic
 from sgg_keras.graphs.scene_graph import SceneGraph
 
+if TYPE_CHECKING:
+    from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 
-def build_detector(config: DetectorConfig, labels: Sequence[str]) -> Detector:
-    """The detector with its starting weights. DETR keeps COCO's labels."""
-    if config.kind == "detr":
-        from sgg_keras.detectors.detr.detector import Detr
 
-        return Detr.pretrained()
-    detector = _random_detector(config, labels)
-    _load_starting_weights(detector, config)
-    return detector
+def cached_detector(
+    config: FasterRCNNSettings, labels: Sequence[str], train: Sequence[SceneGraph]
+) -> FasterRCNN:
+    """Trained in the cache, where other runs on the same pictures, boxes, labels and settings find it."""
+    folder = _folder(config, objects_digest(train, labels))
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        # Up to 0.2.0, the key took in the relations too.
+        if not folder.exists() and (earlier := _folder(config, graphs_digest(train, pixels=True))).exists():
+            with atomic(folder) as partial:
+                shutil.copytree(earlier, partial)
+        folder.mkdir(exist_ok=True)
+        return trained_detector(config, labels, train, folder, seed=0)
 
 
 def trained_detector(
-    config: DetectorConfig, labels: Sequence[str], train: Sequence[SceneGraph], folder: Path, seed: int
-) -> Detector:
+    config: FasterRCNNSettings, labels: Sequence[str], train: Sequence[SceneGraph], folder: Path, seed: int
+) -> FasterRCNN:
     """Trains in `folder`, or goes on from where an earlier call stopped, or loads its result."""
-    if config.kind == "detr":
-        return build_detector(config, labels)
     keras.utils.set_random_seed(seed)
-    detector = _random_detector(config, labels)
+    detector = random_detector(config, labels)
     recipe = {**config.model_dump(mode="json"), "labels": list(labels), "pictures": len(train), "seed": seed}
     _claim(folder, recipe)
     result = folder / "weights.npz"
@@ -51,24 +61,29 @@ def trained_detector(
 
         trainer = Trainer(detector, config, train, folder / "progress")
         if not trainer.resume():
-            _load_starting_weights(detector, config)
+            load_starting_weights(detector, config)
         trainer.fit(seed)
     else:
-        _load_starting_weights(detector, config)
+        load_starting_weights(detector, config)
     with atomic(result) as partial:
         np.savez(partial, *detector.get_weights())
     shutil.rmtree(folder / "progress", ignore_errors=True)
     return detector
 
 
-def _random_detector(config: DetectorConfig, labels: Sequence[str]) -> FasterRCNN:
+def _folder(config: FasterRCNNSettings, data: str) -> Path:
+    key = hashlib.sha256((config.identity() + data).encode()).hexdigest()[:32]
+    return cache_folder() / "detectors" / key
+
+
+def random_detector(config: FasterRCNNSettings, labels: Sequence[str]) -> FasterRCNN:
     if not labels:
         raise InputError("A detector needs at least one label, but the training data has no objects.")
     from_pytorch = bool(config.backbone and not config.checkpoint)
     return FasterRCNN(labels, config.architecture.model_dump(), from_pytorch)
 
 
-def _load_starting_weights(detector: FasterRCNN, config: DetectorConfig) -> None:
+def load_starting_weights(detector: FasterRCNN, config: FasterRCNNSettings) -> None:
     from sgg_keras.detectors.faster_rcnn.starting_weights import load_backbone, load_checkpoint
 
     if config.checkpoint:

@@ -1,23 +1,26 @@
 """The weights that a Faster R-CNN starts from: a PyTorch ResNet, or a Model Garden checkpoint."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 import tensorflow as tf
 
-from sgg_keras.detectors.config import DetectorConfig
-from sgg_keras.detectors.faster_rcnn.network import Network
+from sgg_keras.detectors.faster_rcnn.network import NORM_PARTS, Network, output_layers, pytorch_names
 from sgg_keras.detectors.hub import hub_file
 from sgg_keras.errors import InputError
 
+if TYPE_CHECKING:
+    from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
+
 _DETR_PREFIX = "model.backbone.conv_encoder.model."
 _CLASS_BIAS = re.compile(r"detection_head/.*_classifier/bias/")
-_NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 _CHECKPOINT_VARIABLE = re.compile(
     r"(model/(_config_dict/)?)?(backbone|decoder|rpn_head|detection_head)/(?!.*OPTIMIZER_SLOT).*"
 )
@@ -47,7 +50,7 @@ def load_backbone(network: Network, source: str) -> None:
         )
     if "layer1.0.downsample.0.weight" not in tensors:
         tensors |= _identity_projection(64)
-    for name, variable in _pytorch_names(network.model.backbone):
+    for name, variable in pytorch_names(network.model.backbone):
         tensor = tensors.get(name, np.empty(0))
         tensor = tensor.transpose(2, 3, 1, 0) if tensor.ndim == 4 else tensor
         if tensor.shape != tuple(variable.shape):
@@ -60,31 +63,12 @@ def load_backbone(network: Network, source: str) -> None:
 
 def _identity_projection(width: int) -> dict[str, np.ndarray]:
     """Model Garden projects the first block's shortcut even where PyTorch's ResNet passes it through."""
-    norm = zip(_NORM_PARTS, (1, 0, 0, 1 - 1e-5), strict=True)
+    norm = zip(NORM_PARTS, (1, 0, 0, 1 - 1e-5), strict=True)
     tensors = {f"layer1.0.downsample.1.{part}": np.full(width, value) for part, value in norm}
     return tensors | {"layer1.0.downsample.0.weight": np.eye(width)[..., None, None]}
 
 
-def _pytorch_names(backbone: Any) -> Iterator[tuple[str, Any]]:
-    stem, stem_norm, *blocks = (layer for layer in backbone.layers if layer.weights)
-    pairs = [("conv1", stem, "bn1", stem_norm)]
-    stage = index = 0
-    for block in blocks:
-        stage, index = (stage + 1, 0) if block._use_projection else (stage, index + 1)
-        at = f"layer{stage}.{index}."
-        if block._use_projection:
-            pairs.append((f"{at}downsample.0", block._shortcut, f"{at}downsample.1", block._norm0))
-        pairs += [
-            (f"{at}conv{n}", getattr(block, f"_conv{n}"), f"{at}bn{n}", getattr(block, f"_norm{n}"))
-            for n in (1, 2, 3)
-            if hasattr(block, f"_conv{n}")
-        ]
-    for name, convolution, norm_name, norm in pairs:
-        yield f"{name}.weight", convolution.kernel
-        yield from zip((f"{norm_name}.{part}" for part in _NORM_PARTS), norm.weights, strict=True)
-
-
-def load_checkpoint(network: Network, config: DetectorConfig, labels: Sequence[str]) -> None:
+def load_checkpoint(network: Network, config: FasterRCNNSettings, labels: Sequence[str]) -> None:
     """Restores everything; the rows of each class go to the label of the same name."""
     names = config.checkpoint_labels
     if not config.epochs and (untrained := [label for label in labels if label not in names]):
@@ -100,9 +84,7 @@ def load_checkpoint(network: Network, config: DetectorConfig, labels: Sequence[s
         )
     known = [(0, 0)] + [(ours, names.index(name) + 1) for ours, name in enumerate(labels, 1) if name in names]
     ours, theirs = np.array(known).T
-    per_class = {
-        v.ref() for v in (*network.head._classifier.variables, *network.head._box_regressor.variables)
-    }
+    per_class = {variable.ref() for layer in output_layers(network.head) for variable in layer.variables}
     for variable, source in zip(network.variables, donor.variables, strict=True):
         value = source.numpy()
         if variable.ref() in per_class:
@@ -112,7 +94,7 @@ def load_checkpoint(network: Network, config: DetectorConfig, labels: Sequence[s
         variable.assign(value)
 
 
-def _restored(config: DetectorConfig) -> Network:
+def _restored(config: FasterRCNNSettings) -> Network:
     """A network with the checkpoint's own classes."""
     # An absolute local path, which TensorFlow cannot take for an address such as gs://.
     path = Path(str(config.checkpoint).removesuffix(".index")).expanduser().absolute()

@@ -23,8 +23,9 @@ from sgg_keras.evaluation.scorer import Scorer
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
+from sgg_keras.models.decoding import predicted_graphs
+from sgg_keras.models.optimizers import FitSchedule
 from sgg_keras.models.relation_model import Calibration
-from sgg_keras.models.schedule import FitSchedule
 from sgg_keras.models.squat.head import Squat
 from sgg_keras.models.squat.settings import SquatSettings
 from sgg_keras.models.storage import write_model
@@ -137,7 +138,7 @@ def calibration(head: Squat, photos: Sequence[Example], actions: Collection[str]
     wanted = sum(len({(s, o) for s, name, o in photo.truth.rows() if name in judged}) for photo in photos)
     f1, cautious = {}, {}
     for seen in _SEEN_THRESHOLDS:
-        graphs = head.graphs([confident(photo.objects, seen) for photo in photos], threshold=0.0)
+        graphs = predicted_graphs(head, [confident(photo.objects, seen) for photo in photos], threshold=0.0)
         verdicts = []
         for photo, graph in zip(photos, graphs, strict=True):
             matching = Matching(photo.truth, graph)

@@ -6,6 +6,7 @@ from sgg_keras.data.batches.scenes import SceneBatches
 from sgg_keras.evaluation.answers import choose_seen_threshold
 from sgg_keras.evaluation.matching import Matching, best_per_pair
 from sgg_keras.models.relation_model import Calibration, RelationModel
+from sgg_keras.models.scoring import predictions, score
 from sgg_keras.models.squat.object_model import ObjectModel
 from sgg_keras.tasks.squat.evaluation import frequency_scores
 
@@ -31,7 +32,7 @@ def _best_balance(head: ObjectModel, validation: SceneBatches, cost: float) -> f
     """The balance with the best F@50. One hit on a rare predicate makes that jump, so a curve is fitted."""
     if sum(len(example.truth.predicates) for example in validation.examples) < _FEWEST_RELATIONS:
         return 0.0
-    results = head.score(validation, BALANCES)
+    results = score(head, validation, BALANCES)
     recalls, scores = (np.array([result[name] for result in results]) for name in ("R@50", "F@50"))
     smoothed = np.polyval(np.polyfit(BALANCES, scores, 3), BALANCES)
     affordable, table = recalls >= (1 - cost) * recalls[0], frequency_scores(head, validation)
@@ -45,7 +46,7 @@ def _best_balance(head: ObjectModel, validation: SceneBatches, cost: float) -> f
 def _relation_threshold(head: RelationModel, validation: SceneBatches, balance: float) -> float:
     """Maximises F2. Recall weighs more, since labellers leave most true relations out."""
     scores, right, total = [], [], 0
-    for truth, graph in head.predictions(validation, [balance]):
+    for truth, graph in predictions(head, validation, [balance]):
         matching = Matching(truth, graph)
         candidates = best_per_pair(matching.candidates({}))
         hits = set(matching.first_hits(candidates).values())

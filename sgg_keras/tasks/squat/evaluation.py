@@ -11,6 +11,7 @@ from sgg_keras.evaluation.detection import DetectionScorer
 from sgg_keras.evaluation.spelling import Spelling
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.relation_model import RelationModel
+from sgg_keras.models.scoring import score
 from sgg_keras.models.squat.object_model import FrequencyBaseline, ObjectModel
 from sgg_keras.models.squat.over_detector import DetectorSquat
 from sgg_keras.tasks.squat.held_out import ScoredPart
@@ -46,7 +47,7 @@ def evaluate_squat(
         head.frequency_table, head.feature_width, _SCORING_BATCH, head.takes("true_boxes"), predicates
     )
     own = SceneBatches(examples, form)
-    results, baseline = head.score(own, [balance, 0.0] if balance else [0.0]), frequency_scores(head, own)
+    results, baseline = score(head, own, [balance, 0.0] if balance else [0.0]), frequency_scores(head, own)
     if is_default and results[0]["R@50"] < baseline["R@50"] <= results[-1]["R@50"]:
         logger.warning(
             "Here the model's balance puts recall below the frequency table's. --balance 0 does not."
@@ -72,7 +73,7 @@ def frequency_scores(head: ObjectModel, batches: SceneBatches) -> dict[str, Any]
     """The figures of the head's frequency table on the same examples."""
     plain = SceneBatches(batches.examples, replace(batches.form, feature_width=0, reveal_truth=False))
     plain.rankings = batches.rankings
-    return FrequencyBaseline(head).score(plain, [0.0])[0]
+    return score(FrequencyBaseline(head), plain, [0.0])[0]
 
 
 def _mention_unknown_labels(truths: Sequence[SceneGraph], head: ObjectModel) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sgg_keras.data.digests import graphs_digest
 from sgg_keras.data.exposure import Exposure
 from sgg_keras.data.formats.dataset import UNSPLIT
 from sgg_keras.data.splits import SPLITS
@@ -95,7 +96,7 @@ def recovered_exposure(record: Mapping[str, Any], *sources: SquatSource) -> Expo
 
 def _is_unchanged(source: SquatSource, split: str, record: Mapping[str, Any]) -> bool:
     pixels = record["settings"].get("detector") is not None
-    return source.digest(source.split(split), pixels) == record["data"].get(f"the {split} images")
+    return graphs_digest(source.split(split), pixels) == record["data"].get(f"the {split} images")
 
 
 def _screened(graphs: Sequence[SceneGraph], split: str, exposure: Exposure | None) -> ScoredPart:

@@ -1,18 +1,15 @@
 """The scene graphs behind a SQUAT task: read or generated, split, and with what follows from them."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-
-from sgg_keras.data.batches.augmentation import mirror_pairs
-from sgg_keras.data.batches.object_arrays import features_of
+from sgg_keras.data.batches.augmentation import mirror_pairs, unmirrorable
 from sgg_keras.data.batches.scenes import BatchForm
 from sgg_keras.data.exposure import Exposure
+from sgg_keras.data.faults import check_findable, mention_repairs, without_repeats
 from sgg_keras.data.formats import Dataset, read_dataset, read_graphs, with_sizes
 from sgg_keras.data.formats.json_lines import as_before_format_3
 from sgg_keras.data.formats.pairing import TruthIndex
@@ -20,17 +17,18 @@ from sgg_keras.data.frequency import FrequencyTable
 from sgg_keras.data.splits import SPLITS
 from sgg_keras.data.synthetic.fashion_mnist import load_items
 from sgg_keras.data.synthetic.scenes import generate_scenes
-from sgg_keras.detectors.detector import Detector
+from sgg_keras.detectors.detector import Detector, DetectorSettings
 from sgg_keras.errors import InputError
 from sgg_keras.evaluation.scale import mention_other_scale
 from sgg_keras.evaluation.scorer import Scorer
 from sgg_keras.evaluation.spelling import Spelling
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.graphs.directions import INVERSES
+from sgg_keras.graphs.modes import check_mode
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.models.backend import compiles_each_shape
-from sgg_keras.models.squat.over_detector import GIVEN
+from sgg_keras.pictures.frame import Frame
 from sgg_keras.tasks.config import SquatData
 
 logger = logging.getLogger(__name__)
@@ -39,11 +37,13 @@ _SCALE_SAMPLE = 200
 
 
 class SquatSource:
-    """Loads each split once, when it is first asked for."""
+    """Makes each thing once, when it is first asked for, for all the tasks that share these data."""
 
     def __init__(self, data: SquatData, task_name: str) -> None:
         self.data, self.task_name = data, task_name
         self._splits: dict[str, list[SceneGraph]] = {}
+        self.detectors: dict[DetectorSettings, Detector] = {}
+        self._tables: dict[tuple[tuple[str, ...], str], FrequencyTable] = {}
         self._by_content = True
         self._checked_detections = False
 
@@ -99,10 +99,42 @@ class SquatSource:
         inverses = {name: INVERSES[name] for name in predicates if name in INVERSES}
         return Vocabulary(labels, predicates, inverses, mirror_pairs(predicates))
 
+    @cached_property
+    def training_truths(self) -> list[SceneGraph]:
+        return [without_repeats(graph) for graph in self.split("train") if graph.labelled]
+
+    @cached_property
+    def is_mirrorable(self) -> bool:
+        if name := unmirrorable(self.training_truths, self.vocabulary):
+            logger.info("Scenes are not mirrored in training, because %r depends on the side.", name)
+        return name is None
+
+    def prepare_detector(self, settings: DetectorSettings) -> Detector:
+        """This may train it."""
+        if settings not in self.detectors:
+            self.detectors[settings] = settings.prepare(self.vocabulary.labels, self.split("train"))
+        return self.detectors[settings]
+
+    def table(self, first_labels: tuple[str, ...], mode: str) -> FrequencyTable:
+        """The training counts, and with them a head's vocabulary, which begins with its detector's labels."""
+        if (first_labels, mode) not in self._tables:
+            truths = self.training_truths
+            if self.data.detections and mode != "predcls":
+                found = {label for graph in self.objects(truths, mode, None) for label in graph.labels}
+                remedy = "Use the same names in both files."
+                check_findable(truths, found, self.data.detections, remedy, most_lost=0.5)
+            mention_repairs(self.split("train"))
+            labels = tuple(dict.fromkeys((*first_labels, *self.vocabulary.labels)))
+            self._tables[first_labels, mode] = FrequencyTable.count(
+                truths, replace(self.vocabulary, labels=labels)
+            )
+        return self._tables[first_labels, mode]
+
+    @cached_property
     def has_pictures(self) -> bool:
         """Whether the training pictures exist. It is an error if only some do."""
         train = self.split("train")
-        absent = [graph for graph in train if not has_picture(graph)]
+        absent = [graph for graph in train if not Frame.of(graph).exists()]
         if absent and len(absent) < len(train):
             raise InputError(
                 f"{len(absent)} of {len(train)} training pictures are missing, such as "
@@ -114,8 +146,7 @@ class SquatSource:
         self, truths: Sequence[SceneGraph], mode: str, detector: Detector | None, mirrored: bool = False
     ) -> list[SceneGraph]:
         """What the head is given for each image in `mode`."""
-        if mode not in GIVEN:
-            raise InputError(f"There is no mode {mode!r}. Choose from: {', '.join(GIVEN)}.")
+        check_mode(mode)
         if detector:
             found = cached_objects(detector, truths, given_boxes=mode != "sgdet", mirrored=mirrored)
             if mode != "predcls":
@@ -162,32 +193,9 @@ class SquatSource:
                     f"{self.data.detections} has no line for {truth.image}. "
                     'Give every image one, with "objects": [] where nothing was detected.'
                 )
-            graph = graphs[position]
-            if graph.boxes is not None and graph.width and graph.height and truth.width and truth.height:
-                graph = replace(
-                    graph, boxes=graph.boxes * ([truth.width / graph.width, truth.height / graph.height] * 2)
-                )
-            found.append(replace(graph, width=truth.width, height=truth.height))
+            assert truth.width and truth.height
+            found.append(graphs[position].scaled(truth.width, truth.height))
         return _located(found, Path(str(self.data.detections)))
-
-    def digest(self, graphs: Sequence[SceneGraph], pixels: bool) -> str:
-        digest = hashlib.sha256()
-        for graph in graphs:
-            digest.update(
-                repr((graph.labels, graph.predicates, graph.width, graph.height, graph.labelled)).encode()
-            )
-            for array in (
-                graph.boxes,
-                graph.pairs,
-                graph.object_scores,
-                features_of(graph) if graph.features else None,
-            ):
-                digest.update(b"" if array is None else array.tobytes())
-            if pixels and has_picture(graph):
-                digest.update(
-                    graph.picture.tobytes() if graph.picture else Path(str(graph.image_path)).read_bytes()
-                )
-        return digest.hexdigest()
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -212,42 +220,7 @@ class SquatSource:
         return TruthIndex(graphs, path), graphs
 
 
-def has_picture(graph: SceneGraph) -> bool:
-    return graph.picture is not None or (graph.image_path is not None and graph.image_path.is_file())
-
-
 def _located(graphs: Sequence[SceneGraph], path: Path) -> list[SceneGraph]:
     if boxless := next((graph for graph in graphs if graph.labels and graph.boxes is None), None):
         raise InputError(f"{path}: the objects of {boxless.image} have no `box`, and SQUAT needs boxes.")
     return with_sizes(graphs)
-
-
-def mention_repairs(graphs: Sequence[SceneGraph]) -> None:
-    """Says once what batching will clip or leave out."""
-    outside = sum(
-        int(
-            ((graph.boxes < 0) | (graph.boxes > np.tile([graph.width or 0, graph.height or 0], 2)))
-            .any(axis=1)
-            .sum()
-        )
-        for graph in graphs
-        if graph.boxes is not None
-    )
-    loops = sum(int((graph.pairs[:, 0] == graph.pairs[:, 1]).sum()) for graph in graphs)
-    repeats = sum(len(graph.predicates) - len(set(graph.rows())) for graph in graphs)
-    if outside or loops or repeats:
-        logger.info(
-            "Training clips %d boxes to their pictures and leaves out %d relations of an object to itself "
-            "and %d repeated ones.",
-            *(outside, loops, repeats),
-        )
-
-
-def without_repeats(graph: SceneGraph) -> SceneGraph:
-    rows = [row for row in dict.fromkeys(graph.rows()) if row[0] != row[2]]
-    if len(rows) == len(graph.predicates):
-        return graph
-    pairs = np.array([(subject, object_) for subject, _, object_ in rows], np.int64).reshape(-1, 2)
-    return replace(
-        graph, pairs=pairs, predicates=tuple(row[1] for row in rows), relation_scores=np.ones(len(rows))
-    )

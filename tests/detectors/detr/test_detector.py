@@ -1,4 +1,3 @@
-import functools
 from pathlib import Path
 
 import keras
@@ -86,7 +85,7 @@ def test_duplicates_share_a_place_and_a_likely_label():
 
 
 def test_native_precision_keeps_the_result_and_lasts_for_one_call(detr, found):
-    fast = run(functools.partial(detr, precision=native_dtype()), COFFEE)
+    fast = run(detr, COFFEE, precision=native_dtype())
     np.testing.assert_allclose(fast["boxes"][0, :3], found["boxes"][0, :3], atol=1.5)
     np.testing.assert_allclose(fast["object_probs"][0, :3], found["object_probs"][0, :3], atol=0.01)
     assert np.array_equal(fast["features"], found["features"]) != cpu_has_bfloat16()

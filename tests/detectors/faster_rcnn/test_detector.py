@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sgg_keras.detectors.faster_rcnn.preparation import build_detector, trained_detector
+from sgg_keras.detectors.faster_rcnn.preparation import trained_detector
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import iou
 from sgg_keras.pictures.frame import Frame
-from tests.support.tiny_detector import LABELS, tiny_config, tiny_scenes
+from tests.support.tiny_detector import LABELS, build_detector, tiny_config, tiny_scenes
 
 pytest.importorskip("official")
 tf = pytest.importorskip("tensorflow")

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sgg_keras.detectors.config import DetectorConfig
 from sgg_keras.detectors.faster_rcnn.preparation import trained_detector
+from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 from sgg_keras.errors import InputError
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.features.store import FeatureStore
@@ -117,11 +117,11 @@ def test_examples_have_clipped_boxes_and_no_empty_or_unknown_ones():
 )
 def test_settings_that_cannot_work_are_refused(values, message):
     with pytest.raises(InputError, match=message):
-        DetectorConfig.parse(values, "task.yaml")
+        FasterRCNNSettings.parse(values, "task.yaml")
 
 
 def test_new_weights_in_the_same_place_are_another_detector(tmp_path):
-    config = DetectorConfig(checkpoint=str(tmp_path))
+    config = FasterRCNNSettings(checkpoint=str(tmp_path))
     (tmp_path / "ckpt-1.index").touch()
     before = config.identity()
     assert config.identity() == before

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from sgg_keras.detectors.config import DetectorConfig
-from sgg_keras.detectors.faster_rcnn.preparation import build_detector, trained_detector
+from sgg_keras.detectors.faster_rcnn.preparation import trained_detector
+from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 from sgg_keras.detectors.hub import hub_file
 from sgg_keras.errors import InputError
-from tests.support.tiny_detector import LABELS, tiny_config, tiny_scenes
+from tests.support.tiny_detector import LABELS, build_detector, tiny_config, tiny_scenes
 
 pytest.importorskip("official")
 tf = pytest.importorskip("tensorflow")
@@ -28,7 +28,7 @@ def test_backbones_give_the_features_of_their_source(source, depth, lengths):
         hub_file(source, "model.safetensors")
     except InputError as error:
         pytest.skip(str(error))
-    detector = build_detector(DetectorConfig(backbone=source, depth=depth, picture_size=64), ANIMALS)
+    detector = build_detector(FasterRCNNSettings(backbone=source, depth=depth, picture_size=64), ANIMALS)
     image = np.random.default_rng(0).standard_normal((1, 64, 64, 3)).astype("float32")
     # Rebuilt, since the padding is not part of the weights.
     rebuilt = type(detector).from_config(detector.get_config()) if depth == 18 else detector

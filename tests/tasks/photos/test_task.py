@@ -7,6 +7,7 @@ import typer
 
 from sgg_keras.data.batches.scenes import Example
 from sgg_keras.data.formats import write_graphs
+from sgg_keras.models.decoding import predicted_graphs
 from sgg_keras.models.squat.settings import SquatSettings
 from sgg_keras.tasks.photos import task as photos
 from tests.support.datasets import graph
@@ -64,7 +65,7 @@ def test_the_head_learns_from_both_datasets(monkeypatch):
     vrd = [graph([CUP, ("desk", TABLE[1])], [(0, "on the top of", 1)], **SIZE)] * 150
     photo = Example(DRINKING, DRINKING)
     head = photos.photos_head(vrd, photos.VCoco([DRINKING] * 150, [photo], [photo]), epochs=3)
-    (told,) = head.graphs([graph([PERSON, CUP, TABLE], **SIZE)], threshold=0.5)
+    (told,) = predicted_graphs(head, [graph([PERSON, CUP, TABLE], **SIZE)], threshold=0.5)
     assert {("person", "hold", "cup"), ("cup", "on", "dining table")} <= set(told.triplets())
     assert all(subject != "dining table" for subject, _, _ in told.triplets())
 

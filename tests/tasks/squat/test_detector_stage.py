@@ -4,9 +4,10 @@ from dataclasses import replace
 import pytest
 
 import sgg_keras as sgg
+from sgg_keras.data.digests import graphs_digest
 from sgg_keras.data.formats import write_graphs
+from sgg_keras.detectors.faster_rcnn import preparation
 from sgg_keras.errors import InputError
-from sgg_keras.tasks.squat import detector_stage
 from tests.support.tiny_tasks import stacked_file, stacked_scenes
 
 
@@ -19,25 +20,31 @@ def with_pictures(folder, scenes):
 
 def test_a_detector_is_cached_by_pictures_boxes_and_labels_and_an_older_one_is_found(tmp_path, monkeypatch):
     monkeypatch.setenv("SGG_KERAS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(detector_stage, "trained_detector", lambda *given, seed: given[-1])
+    monkeypatch.setattr(preparation, "trained_detector", lambda *given, seed: given[-1])
     scenes = stacked_scenes(20)
     task = sgg.load_task("squat", with_pictures(tmp_path, scenes))
-    key = task.config.detector.identity() + task.source.digest(task.source.split("train"), pixels=True)
+    key = task.config.detector.identity() + graphs_digest(task.source.split("train"), pixels=True)
     earlier = tmp_path / "cache" / "detectors" / hashlib.sha256(key.encode()).hexdigest()[:32]
     earlier.mkdir(parents=True)
     (earlier / "weights.npz").write_text("trained")
-    assert (task.detector / "weights.npz").read_text() == "trained"
+    assert (task.learning_stage().detector / "weights.npz").read_text() == "trained"
 
     edited = next(scene for scene in scenes if scene.image == task.source.split("train")[0].image)
     edited.predicates = ("beside", *edited.predicates[1:])
-    assert sgg.load_task("squat", with_pictures(tmp_path, scenes)).detector == task.detector
+    assert (
+        sgg.load_task("squat", with_pictures(tmp_path, scenes)).learning_stage().detector
+        == task.learning_stage().detector
+    )
     edited.boxes[0, 0] += 1
-    assert sgg.load_task("squat", with_pictures(tmp_path, scenes)).detector != task.detector
+    assert (
+        sgg.load_task("squat", with_pictures(tmp_path, scenes)).learning_stage().detector
+        != task.learning_stage().detector
+    )
 
 
 def test_detr_is_refused_for_labels_that_it_lacks(tmp_path):
     scenes = stacked_scenes(20)
-    with pytest.raises(InputError, match=r"DETR has no label 'table',.*detector=faster_rcnn"):
+    with pytest.raises(InputError, match=r"The detector has no label 'table',.*detector=faster_rcnn"):
         sgg.load_task("squat", with_pictures(tmp_path, scenes), {"detector": "detr"})
     for scene in scenes:
         scene.labels = tuple(label.replace("table", "dining table") for label in scene.labels)

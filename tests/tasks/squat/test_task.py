@@ -10,6 +10,7 @@ import sgg_keras as sgg
 from sgg_keras.data.batches.scenes import Example, SceneBatches
 from sgg_keras.data.formats import write_graphs
 from sgg_keras.errors import InputError
+from sgg_keras.models.scoring import predictions, score
 from sgg_keras.models.storage import read_model
 from tests.support import tiny_detector
 from tests.support.tiny_tasks import SQUAT, as_options, stacked_file, stacked_scene, stacked_scenes
@@ -83,12 +84,12 @@ def test_scoring_keeps_no_pairs_in_memory(run):
     def peak(count):
         batches = SceneBatches([Example(scene, scene) for scene in scenes[:count]], form)
         tracemalloc.start()
-        model.score(batches)
+        score(model, batches)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
-    model.score(SceneBatches([Example(scenes[0], scenes[0])], form))
+    score(model, SceneBatches([Example(scenes[0], scenes[0])], form))
     # Less than one float for each further pair.
     assert peak(32) - peak(8) < 8 * 24 * 24 * 23
 
@@ -177,8 +178,8 @@ def test_from_pixels_to_graph_in_all_three_modes(tmp_path):
         task.dataset("test"),
         task.learning_stage().dataset("test"),
     )
-    direct = {truth.image: graph for truth, graph in model.predictions(pictures)}
-    for truth, graph in model.head.predictions(cached):
+    direct = {truth.image: graph for truth, graph in predictions(model, pictures)}
+    for truth, graph in predictions(model.head, cached):
         assert direct[truth.image].labels == graph.labels
         np.testing.assert_allclose(
             np.sort(direct[truth.image].triplet_scores())[-3:],
