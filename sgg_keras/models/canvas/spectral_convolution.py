@@ -6,11 +6,6 @@ import numpy as np
 from keras import ops
 
 
-def is_worthwhile(size: int, kernel: int) -> bool:
-    """The transforms are plain matrix products, whose cost grows with the fourth power of the map's size."""
-    return kernel >= 9 and size <= 2 * kernel
-
-
 def spectral_convolution(features: Any, kernel: Any) -> Any:
     """B×S×S×C features under a K×K×C×F kernel, as `Conv2D` gives them at stride 1 with `same` padding."""
     _, size, _, channels = features.shape

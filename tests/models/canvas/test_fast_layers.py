@@ -59,3 +59,10 @@ def test_dropout_keeps_the_mean_and_draws_anew_in_training_only():
     assert ((first == 0).mean(), first.mean()) == pytest.approx((0.3, 1), abs=0.01)
     assert (first != second).mean() == pytest.approx(2 * 0.3 * 0.7, abs=0.01)
     np.testing.assert_array_equal(layer(ones), ones)
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.0039, 0.0077, 0.02, 0.1, 0.999])
+def test_dropout_does_not_round_a_rate_away(rate):
+    outputs = fast_layers.Dropout(rate, seed=0)(np.ones((2000, 2000), "float32"), training=True).numpy()
+    assert (outputs == 0).mean() == pytest.approx(rate, rel=0.06)
+    assert outputs.mean() == pytest.approx(1, abs=0.05)
