@@ -17,9 +17,9 @@ _NARROWEST = 24
 
 @keras.saving.register_keras_serializable("sgg_keras")
 class Muon(keras.optimizers.Adam):
-    """Steps along the orthogonalised momentum (Jordan et al., 2024), and as Adam for what is no hidden kernel.
+    """Steps along the orthogonalised momentum, and as Adam for what is no hidden kernel.
 
-    Keras's own Muon leaves convolutions to Adam.
+    After Jordan et al. (2024). Keras's own Muon leaves convolutions to Adam.
     """
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:

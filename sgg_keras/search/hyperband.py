@@ -78,17 +78,15 @@ def tune(
         raise InputError(f"Minutes and workers must be above 0, received {minutes} and {workers}.")
     space = space.model_copy(update={"minutes": float(minutes)})
     choices = space.choices(task.config, fixed)
-    task.config.with_overrides(space.trial_overrides)
+    task.config.with_overrides(space.trial_overrides)  # Refuses wrong ones before anything is written.
     settings = {"space": space.model_dump(mode="json") | {"parameters": choices}}
     with run_folder.claimed(folder, task, "tune", settings):
         path = folder / SEARCH / OUTCOME
         if not path.exists():
             run_folder.write_json(path, _search(task, space, choices, fixed, folder / SEARCH, workers))
         outcome = run_folder.read_json(path, _Outcome, "Delete it, and the search chooses its winner again.")
-        winner, seconds = (
-            task.with_overrides(outcome["overrides"]),
-            _winners_seconds(space, outcome["seconds"]),
-        )
+        winner = task.with_overrides(outcome["overrides"])
+        seconds = _winners_seconds(space, outcome["seconds"])
         start = trial_weights(folder / SEARCH, outcome["continues"]) if "continues" in outcome else None
         metrics = train_in(folder, winner, seconds, {"search": outcome}, start)
         for weights in (folder / SEARCH).glob("trial-*.npz"):

@@ -1,4 +1,7 @@
-"""keras-tuner's Hyperband, kept to a time limit and safe against kills, failed trials and lost workers."""
+"""keras-tuner's Hyperband, kept to a time limit and safe against kills, failed trials and lost workers.
+
+It overrides private methods of keras-tuner's oracle, for which setup.cfg bounds its version.
+"""
 
 import json
 import logging

@@ -14,6 +14,7 @@ from keras_tuner.engine.trial import Trial, TrialStatus
 
 from sgg_keras.data.batches.scenes import SceneBatches
 from sgg_keras.errors import InputError
+from sgg_keras.models.scoring import score
 from sgg_keras.search.oracle import FAILED, settings_of
 from sgg_keras.tasks.task import Task
 from sgg_keras.training.checkpoints import restore_checkpoint, write_checkpoint
@@ -63,14 +64,13 @@ def _heartbeat(oracle: Any, trial_id: str) -> Iterator[Callable[[], bool]]:
 
 def _figures(trial: Trial, task: Task, folder: Path, time_is_up: Callable[[], bool]) -> dict[str, float]:
     try:
-        trained = _train(trial, task, folder, time_is_up)
+        scores, figures = _train(trial, task, folder, time_is_up)
     except OSError:
         raise
     except Exception as error:
         # Such as a batch too large for memory, or settings that do not go together.
         logger.warning("Trial %d failed: %.300s", int(trial.trial_id), str(error).strip())
         return {"score": FAILED}
-    scores, figures = trained
     return {"score": monitored(scores, task.config.training), **figures}
 
 
@@ -91,7 +91,7 @@ def _train(
     epochs.run(model, 0, values["tuner/epochs"] - earlier, earlier)
     if epochs.diverged:
         raise InputError("the loss diverged.")
-    scores = model.score(task.dataset("validation", training.validation_size), [0.0])[0]
+    scores = score(model, task.dataset("validation", training.validation_size), [0.0])[0]
     write_checkpoint(model, trial_weights(folder, trial.trial_id))
     speed = examples_per_epoch(batches) / len(batches) / epochs.step_seconds
     return scores, {"epochs": batches.epoch + 1, "examples_per_second": speed}

@@ -1,6 +1,7 @@
 """A search over several processes or hosts, by keras-tuner's chief, its workers and its protocol.
 
 The chief runs trials too, so a search ends even if every worker dies. All share the search's folder.
+Only this module imports `keras_tuner.src`: the protocol has no public name. setup.cfg bounds its version.
 """
 
 import logging

@@ -16,6 +16,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import ops
 
 from sgg_keras.errors import InputError
@@ -38,8 +39,6 @@ def strategy() -> Any:
         if on_hosts:
             raise InputError("Training on the hosts of TF_CONFIG needs KERAS_BACKEND=tensorflow.")
         return None
-    import tensorflow as tf
-
     if on_hosts:
         try:
             return tf.distribute.MultiWorkerMirroredStrategy()
@@ -56,8 +55,9 @@ def is_chief() -> bool:
 class Replicas:
     """Trains an ordinary `model` with gradients from its mirrors on every device of every host.
 
-    Each host applies the same summed gradient with its own ordinary optimiser. A mirrored optimiser would
-    clip each replica's part by itself, and cannot accumulate gradients.
+    Each host applies the same summed gradient with its own ordinary optimiser. Keras 3.16's `fit` under the
+    strategy cannot serve: on two hosts it fails at the first batch, with a `PerReplica` that is no tensor. On
+    two devices it clips each one's gradient by itself, doubling the limit, and fails to accumulate gradients.
     """
 
     def __init__(self, task: Task, model: RelationModel) -> None:
@@ -107,8 +107,6 @@ class Replicas:
                 own.assign((self._sum(np.asarray(mirrored.numpy())) / hosts).astype(own.dtype))
 
     def _start_schedule(self, first: int, last: int, peak: float) -> None:
-        import tensorflow as tf
-
         for variable in (*self.model.weights, *self.model.optimizer.variables):
             variable.assign(self._from_chief(np.asarray(variable.numpy())))
         self.mirror.set_weights(self.model.get_weights())
@@ -134,8 +132,6 @@ class Replicas:
 
     def _gradients(self, inputs: Any, targets: Any) -> Any:
         """Of this replica's share of the batch, added to those of all others."""
-        import tensorflow as tf
-
         replica = tf.distribute.get_replica_context()
         inputs, targets = share(
             (inputs, targets), replica.replica_id_in_sync_group, replica.num_replicas_in_sync
@@ -161,8 +157,6 @@ class Replicas:
 
     def _sum(self, array: np.ndarray) -> np.ndarray:
         """Over the hosts."""
-        import tensorflow as tf
-
         devices = len(self.strategy.extended.worker_devices)
         parts = self.strategy.experimental_distribute_values_from_function(
             lambda context: tf.constant(array * (context.replica_id_in_sync_group % devices == 0), "float64")
@@ -176,8 +170,6 @@ def replicated(task: Task, model: RelationModel) -> Iterator[Replicas | None]:
     if strategy() is None:
         yield None
         return
-    import tensorflow as tf
-
     try:
         replicas = Replicas(task, model)
         yield replicas

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -64,7 +64,7 @@ class Epochs(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self.batches.begin(self._earlier + epoch)
-        self._bar = self._steps(f"Epoch {self._earlier + epoch + 1}")
+        self._bar = progress(range(len(self.batches)), f"Epoch {self._earlier + epoch + 1}")
         next(self._bar)
         self._since = time.monotonic()
 
@@ -87,9 +87,6 @@ class Epochs(keras.callbacks.Callback):
         finite = math.isfinite(logs["loss"]) and all(np.isfinite(w).all() for w in self.model.get_weights())
         if self.diverged or not finite:
             self.diverged = self.model.stop_training = True
-
-    def _steps(self, description: str) -> Iterator[int]:
-        yield from progress(range(len(self.batches)), description)
 
     def _close_bar(self) -> None:
         if self._bar:

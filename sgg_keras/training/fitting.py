@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import keras
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.summary.writer.record_writer import RecordWriter
+import tensorflow as tf
 
 from sgg_keras.errors import InputError, suggestion
 from sgg_keras.models.optimizers import schedule_of
 from sgg_keras.models.relation_model import RelationModel
+from sgg_keras.models.scoring import score
 from sgg_keras.tasks.config import Training
 from sgg_keras.tasks.task import Task
 from sgg_keras.training.checkpoints import restore_checkpoint, write_checkpoint
@@ -88,30 +88,32 @@ def fit(
 def _setbacks(history: History, training: Training) -> int:
     """How often patience has run out."""
     best, waited, setbacks = -math.inf, 0, 0
-    for score in (row["score"] for row in history if "score" in row):
-        waited = 0 if score > best + _LEAST_GAIN else waited + 1
-        best = score if not waited else best
+    for figure in (row["score"] for row in history if "score" in row):
+        best, waited = (figure, 0) if figure > best + _LEAST_GAIN else (best, waited + 1)
         if waited == training.patience:
             waited, setbacks = 0, setbacks + 1
     return setbacks
 
 
 def _log_for_tensorboard(folder: Path, row: Mapping[str, Any]) -> None:
-    """A file an epoch. TensorBoard's own writer reports a full disk as an error of TensorFlow's."""
+    """A file an epoch, which a repeated epoch replaces. `tf.summary` would start TensorFlow's devices."""
     figures = {f"validation/{name}": value for name, value in row.get("validation", {}).items()}
-    event = Event(wall_time=time.time(), step=row["epoch"])
+    event = tf.compat.v1.Event(wall_time=time.time(), step=row["epoch"])
     for tag, value in {"train/loss": row["loss"], **figures}.items():
         event.summary.value.add(tag=tag, simple_value=value)
     folder.mkdir(exist_ok=True)
-    with (folder / f"events.out.tfevents.{row['epoch']:06}").open("wb") as file:
-        RecordWriter(file).write(event.SerializeToString())
+    try:
+        with tf.io.TFRecordWriter(str(folder / f"events.out.tfevents.{row['epoch']:06}")) as file:
+            file.write(event.SerializeToString())
+    except tf.errors.OpError as error:  # Such as a full disk.
+        raise OSError(error.message) from None
 
 
 def planned_epochs(history: History, training: Training, seconds_left: float) -> int:
     """How many epochs there is time for in all, at the speed of the last ones."""
-    planned = history[-1].get("planned_epochs", training.epochs)
     if seconds_left == math.inf:
         return training.epochs
+    planned = history[-1]["planned_epochs"]
     validation = min((row["validation_seconds"] for row in history if "score" in row), default=0.0)
     epoch = statistics.median(row["training_seconds"] for row in history[-3:])
     more = (seconds_left - _CLOSING_VALIDATIONS * validation) / (epoch + validation / training.validate_every)
@@ -162,7 +164,7 @@ class _Supervisor(Epochs):
 
     def _validate(self, row: dict[str, Any]) -> None:
         started = time.monotonic()
-        scores = self.model.score(self.validation, [0.0])[0]
+        scores = score(self.model, self.validation, [0.0])[0]
         row["score"] = monitored(scores, self.training)
         row["validation"] = {name: value for name, value in scores.items() if isinstance(value, float)}
         row["validation_seconds"] = time.monotonic() - started

@@ -134,16 +134,9 @@ def claimed(
         "settings": task.as_trained(task.config).model_dump(mode="json") | dict(settings or {}),
         "data": task.fingerprints(),
     }
-    if folder.exists() and not (folder / RECORD).exists():
-        others = (
-            [path for path in folder.iterdir() if not path.name.startswith((_LOCK, PARTIAL_PREFIX))]
-            if folder.is_dir()
-            else [folder]
-        )
-        if others:
-            raise InputError(
-                f"{folder} exists and is not a run folder. Choose a new or empty one with --out."
-            )
+    has_files = any(not path.name.startswith((_LOCK, PARTIAL_PREFIX)) for path in folder.glob("*"))
+    if (folder.exists() and not folder.is_dir()) or (has_files and not (folder / RECORD).exists()):
+        raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one with --out.")
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / _LOCK, timeout=0)
     try:

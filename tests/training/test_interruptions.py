@@ -134,7 +134,9 @@ def test_a_read_only_folder_is_named(cli, task, command, monkeypatch):
         Path(folder).chmod(0o555)
         monkeypatch.setattr(Path, "mkdir", unprivileged)
         outcome = cli(command, task, "--out", Path(folder) / "run")
-    assert (outcome.status, outcome.err) == (2, f"Error: [Errno 13] Permission denied: '{folder}/run'\n")
+    device, error = outcome.err.splitlines()
+    assert device.startswith("Training on the")
+    assert (outcome.status, error) == (2, f"Error: [Errno 13] Permission denied: '{folder}/run'")
 
 
 @pytest.mark.parametrize("command", ["train", "tune"])

@@ -1,11 +1,13 @@
 """Trains a Faster R-CNN with Model Garden's own task, parser and losses."""
 
+from __future__ import annotations
+
 import logging
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow as tf
@@ -15,13 +17,16 @@ from official.vision.dataloaders import maskrcnn_input
 from official.vision.modeling.layers.roi_sampler import ROISampler
 from official.vision.tasks.maskrcnn import MaskRCNNTask
 
-from sgg_keras.detectors.config import DetectorConfig
 from sgg_keras.detectors.faster_rcnn.detector import FasterRCNN
+from sgg_keras.detectors.faster_rcnn.network import output_layers
 from sgg_keras.detectors.faster_rcnn.optimizer import Optimizer
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.sizing import PictureFormat
 from sgg_keras.progress import progress
+
+if TYPE_CHECKING:
+    from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +41,7 @@ class Trainer:
     """Changes the detector's weights in place, and saves its progress in `folder`."""
 
     def __init__(
-        self, detector: FasterRCNN, config: DetectorConfig, scenes: Sequence[SceneGraph], folder: Path
+        self, detector: FasterRCNN, config: FasterRCNNSettings, scenes: Sequence[SceneGraph], folder: Path
     ) -> None:
         self.detector, self.config = detector, config
         self.scenes = [scene for scene in scenes if scene.boxes is not None and scene.labels]
@@ -95,7 +100,7 @@ class Trainer:
 
     def _hidden_kernels(self, pretrained: list[Any]) -> list[Any]:
         heads = self.model.rpn_head, self.detector.network.head
-        outputs = [layer.kernel for head in heads for layer in (head._classifier, head._box_regressor)]
+        outputs = [layer.kernel for head in heads for layer in output_layers(head)]
         others = {variable.ref() for variable in outputs + pretrained}
         return [v for v in self.model.trainable_variables if v.shape.rank > 1 and v.ref() not in others]
 

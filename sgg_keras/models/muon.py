@@ -1,3 +1,0 @@
-from sgg_keras.models.optimizers import Muon
-
-__all__ = ["Muon"]
