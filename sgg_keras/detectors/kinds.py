@@ -1,4 +1,4 @@
-"""The detectors that a task can name."""
+"""The detectors that a task can name. Importing this also registers their layers with Keras."""
 
 from pkgutil import resolve_name
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 from sgg_keras.detectors.detector import DetectorSettings
 from sgg_keras.errors import suggestion
 
-KINDS = {
-    "faster_rcnn": "sgg_keras.detectors.faster_rcnn.settings:FasterRCNNSettings",
-    "detr": "sgg_keras.detectors.detr.settings:DetrSettings",
+KINDS: dict[str, type[DetectorSettings]] = {
+    "faster_rcnn": resolve_name("sgg_keras.detectors.faster_rcnn.settings:FasterRCNNSettings"),
+    "detr": resolve_name("sgg_keras.detectors.detr.settings:DetrSettings"),
 }
 DEFAULT_KIND = "faster_rcnn"
 # Up to 0.2.0, a run over DETR stored every key of Faster R-CNN too, such as these, and used none.
@@ -30,5 +30,4 @@ def detector_settings(detector: Any) -> Any:
         raise ValueError(f"unknown kind {kind!r:.60}. {suggestion(kind, KINDS)}")
     if kind == "detr" and values.keys() >= _STORED_BESIDE_DETR:
         values = {"kind": kind}
-    form: type[DetectorSettings] = resolve_name(KINDS[kind])
-    return form.model_validate(values)
+    return KINDS[kind].model_validate(values)

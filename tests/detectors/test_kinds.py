@@ -126,7 +126,7 @@ class HalvesSettings(DetectorSettings):
 @pytest.fixture
 def halves(monkeypatch, tmp_path):
     monkeypatch.setenv("SGG_KERAS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setitem(KINDS, "halves", f"{__name__}:HalvesSettings")
+    monkeypatch.setitem(KINDS, "halves", HalvesSettings)
     return SQUAT | {"detector": "halves", "model.layers": 0}
 
 

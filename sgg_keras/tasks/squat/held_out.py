@@ -13,6 +13,7 @@ from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.relation_model import RelationModel
+from sgg_keras.models.squat.over_detector import DetectorSquat
 from sgg_keras.tasks.squat.source import SquatSource
 
 logger = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class ScoredPart:
 
 def exposure_of(model: RelationModel) -> Exposure | None:
     """A model over a detector keeps it in its head."""
-    return getattr(model, "head", model).exposure
+    return (model.head if isinstance(model, DetectorSquat) else model).exposure
 
 
 def own_part(source: SquatSource, split: str, exposure: Exposure | None) -> ScoredPart:

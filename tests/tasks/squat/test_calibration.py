@@ -16,6 +16,6 @@ def test_the_balance_keeps_half_of_the_lead_over_the_frequency_table(table, bala
     results = [
         recalls(0.6 - 0.2 * b) | {"F@50": 0.4 - 0.2 * (b - 1) ** 2} for b in squat_calibration.BALANCES
     ]
-    head = SimpleNamespace(score=lambda *_: results)
+    monkeypatch.setattr(squat_calibration, "score", lambda *_: results)
     validation = SimpleNamespace(examples=[SimpleNamespace(truth=SimpleNamespace(predicates=["on"] * 300))])
-    assert squat_calibration._best_balance(head, validation, cost=1.0) == balance
+    assert squat_calibration._best_balance(None, validation, cost=1.0) == balance
