@@ -1,7 +1,7 @@
 """What every model of this package is: a functional Keras model that ends in the relation output."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from types import SimpleNamespace
 from typing import Any, Self
@@ -14,14 +14,11 @@ from sgg_keras import __version__
 from sgg_keras.data.batches.scored import ScoredBatches
 from sgg_keras.data.exposure import Exposure
 from sgg_keras.errors import InputError
-from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
-from sgg_keras.models import scoring
 from sgg_keras.models.backend import compiled, traced_once
-from sgg_keras.models.decoding import predicted_graphs
 from sgg_keras.models.epoch_length import with_steps
 from sgg_keras.models.optimizers import FitSchedule, schedule_of, stretch_schedule
-from sgg_keras.models.preparing import inputs_for
+from sgg_keras.models.scoring import score
 from sgg_keras.pictures.sizing import PictureFormat
 
 FORMAT_VERSION = 3
@@ -75,9 +72,6 @@ class RelationModel(keras.Model):
     def takes(self, input_name: str) -> bool:
         return input_name in self.input
 
-    def inputs_for(self, scenes: Sequence[SceneGraph]) -> dict[str, np.ndarray]:
-        return inputs_for(self, scenes)
-
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The outputs for one batch, as backend tensors, with less overhead than `predict`."""
         if keras.backend.backend() == "jax":
@@ -85,32 +79,6 @@ class RelationModel(keras.Model):
         if self._traced.run is None:
             self._traced.run = compiled(lambda batch: self(batch, training=False), [dict(self.input)])
         return self._traced.run(dict(inputs))
-
-    def graphs(
-        self,
-        scenes: Sequence[SceneGraph],
-        outputs: Mapping[str, Any] | None = None,
-        *,
-        top: int | None = None,
-        balance: float | None = None,
-        threshold: float | None = None,
-    ) -> list[SceneGraph]:
-        """A graph per scene: each pair's best predicate, the `top` best of them first.
-
-        `outputs` are those of `run` for these scenes, if they are at hand. `balance` and `threshold`,
-        the least predicate probability, default to the calibrated ones.
-        """
-        return predicted_graphs(
-            self, scenes, outputs, rankings=((top, 1),), balance=balance, threshold=threshold
-        )
-
-    def predictions(
-        self, batches: ScoredBatches, balances: Sequence[float | None] = (None,)
-    ) -> Iterator[Any]:
-        return scoring.predictions(self, batches, balances)
-
-    def score(self, batches: ScoredBatches, balances: Sequence[float | None] = (None,)) -> list[Any]:
-        return scoring.score(self, batches, balances)
 
     def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
         """The training loss of one batch, a scalar."""
@@ -159,14 +127,8 @@ class RelationModel(keras.Model):
         """As in Keras. With a task's dataset, the dict also has the scorer's figures, such as `R@50`."""
         logs = super().evaluate(x, *args, return_dict=return_dict, **kwargs)
         if return_dict and isinstance(x, ScoredBatches):
-            logs = {
-                **logs,
-                **{
-                    name: value
-                    for name, value in scoring.score(self, x)[0].items()
-                    if isinstance(value, float)
-                },
-            }
+            figures = score(self, x)[0]
+            return logs | {name: value for name, value in figures.items() if isinstance(value, float)}
         return logs
 
     def get_config(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Bilinear resizing in stock TensorFlow ops, with the very pixels that Pillow gives.
 
-`tf.image.resize` is within one level of them, but that is enough to change which objects DETR reports.
+`tf.image.resize(antialias=True)` is within one level of them, but that is enough to move DETR's scores by up
+to 0.04. On 30 photos it changed the objects of 4 and the relations of 3, and it took 5.6 ms against 4.4.
 """
 
 from functools import partial
