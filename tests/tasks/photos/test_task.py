@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -47,16 +46,17 @@ def test_validation_photos_stay_out_of_training(tmp_path, monkeypatch):
     assert [photos.coco_id(scene) for scene in vcoco.scenes] == ["1.jpg", "2.jpg", "4.jpg", "5.jpg"]
 
 
-def test_thresholds_cut_off_false_objects_and_false_relations():
+def test_thresholds_cut_off_false_objects_and_false_relations(monkeypatch):
     found = graph([(*PERSON, 0.99), (*CUP, 0.75), ("knife", [70, 60, 80, 70], 0.65), (*TABLE, 0.99)], **SIZE)
     beliefs = {"cup": 0.35, "knife": 0.9, "dining table": 0.25}
 
-    def graphs(scenes, threshold):
+    def graphs(head, scenes, threshold):
         (scene,) = scenes
         rows = [(0, "hold", index, beliefs[label]) for index, label in enumerate(scene.labels) if index]
         return [graph(list(zip(scene.labels, scene.boxes, strict=True)), rows)]
 
-    chosen = photos.calibration(SimpleNamespace(graphs=graphs), [Example(DRINKING, found)], {"hold"})
+    monkeypatch.setattr(photos, "predicted_graphs", graphs)
+    chosen = photos.calibration(None, [Example(DRINKING, found)], {"hold"})
     assert (chosen.seen_threshold, chosen.relation_threshold) == (0.7, 0.3)
 
 
