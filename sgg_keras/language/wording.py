@@ -63,7 +63,7 @@ def singular(noun: str) -> str:
     # inflect would strip the s of `bus` and `lens` too, but it knows that their plurals are no `buss`.
     if not re.fullmatch("[a-z]{3,}", noun) or (noun.endswith("s") and plural(noun) != f"{noun}s"):
         return noun
-    return _english().singular_noun(noun) or noun
+    return str(_english().singular_noun(noun) or noun)
 
 
 def _is_plural(noun: str) -> bool:

@@ -1,7 +1,6 @@
 """Functional Keras models. Importing this package lets `keras.saving.load_model` open their files."""
 
-import sgg_keras.detectors.detr
-import sgg_keras.detectors.faster_rcnn.detector
+import sgg_keras.detectors.kinds
 import sgg_keras.models.canvas.cnns
 import sgg_keras.models.canvas.multitask
 import sgg_keras.models.optimizers

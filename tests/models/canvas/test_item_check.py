@@ -59,7 +59,10 @@ def test_pretrained_models_decline_in_predict_ask_and_the_export(name, tmp_path)
     if not predictor.model.takes("question"):
         assert {(graph.labels, graph.predicates) for graph in predictor.predict(pictures)} == {((), ())}
 
-    real, labels = canvases(CanvasRecipe(distinct_items=2), 1)
+    real, labels = canvases(CanvasRecipe(distinct_items=2), 200)
+    # Items that no model mistakes, as it may a t-shirt for a shirt.
+    plain = np.isin(labels, [LABELS.index("trouser"), LABELS.index("bag")]).all(axis=1)
+    real, labels = real[plain], labels[plain]
     files = [encoded(Image.fromarray(picture)) for picture in pictures]
     files.append(encoded(Image.fromarray(real[0]), "JPEG"))
     words = {"subject": LABELS[labels[0, 0]], "predicate": "", "object": LABELS[labels[0, 1]]}
