@@ -103,7 +103,7 @@ class RelationModel(keras.Model):
         call.apply_defaults()
         given = call.arguments
         # A task's batches carry the marks of their images, which may be others than the model was built for.
-        learner: RelationModel = getattr(self, "head", self)
+        learner: Any = getattr(self, "head", self)
         if (marks := getattr(given["x"], "marks", None)) and learner.exposure:
             learner.exposure = learner.exposure.trained_on(marks)
         if self.compiled and isinstance(schedule_of(self.optimizer), FitSchedule):

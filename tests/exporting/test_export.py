@@ -23,7 +23,7 @@ def write(core, folder):
 
 
 def test_a_new_target_takes_one_module_and_one_line(tmp_path, monkeypatch, cli):
-    with pytest.raises(sgg.InputError, match="no export format 'arrays'. Choose from: saved_model"):
+    with pytest.raises(sgg.InputError, match=r"no export format 'arrays'\. Choose from: saved_model"):
         sgg.export(small_cnn(), tmp_path, "arrays")
     monkeypatch.setitem(TARGETS, "arrays", __name__)
     write_model(small_cnn(), tmp_path / "model.keras")
