@@ -1,4 +1,4 @@
-"""For maintainers: `python -m sgg_keras.inference.shipping RUN NAME` makes a run's model a pretrained one."""
+"""`python -m scripts.ship RUN NAME` makes a run's model a pretrained one."""
 
 from pathlib import Path
 
