@@ -93,8 +93,8 @@ def test_three_objects_answers_under_both_signatures(tmp_path, paper):
 
 def test_faster_rcnn_finds_its_own_objects_whatever_mode_it_was_saved_in(tmp_path):
     pytest.importorskip("official")
-    from sgg_keras.detectors.faster_rcnn.architecture import Architecture
     from sgg_keras.detectors.faster_rcnn.detector import FasterRCNN
+    from sgg_keras.detectors.faster_rcnn.recipe import Architecture
     from tests.support.tiny_detector import LABELS, SETTINGS
 
     keras.utils.set_random_seed(0)

@@ -11,14 +11,15 @@ from sgg_keras.detectors.detector import Detector
 from sgg_keras.detectors.detr.backbone import STRIDE, Convolution, ResNet
 from sgg_keras.detectors.detr.coco import COCO_CATEGORIES, COCO_LABELS
 from sgg_keras.detectors.detr.transformer import QUERIES, WIDTH, Transformer
-from sgg_keras.detectors.detr.weights import REPOSITORY, load_checkpoint
+from sgg_keras.detectors.detr.weights import load_resnet, load_transformer
 from sgg_keras.detectors.hub import hub_file
-from sgg_keras.detectors.parts import Linear
+from sgg_keras.detectors.parts import Linear, checkpoint_of
 from sgg_keras.errors import InputError
 from sgg_keras.layers.indexing import gather
 from sgg_keras.layers.truth_matching import overlap
 from sgg_keras.pictures.sizing import PictureFormat
 
+REPOSITORY = "facebook/detr-resnet-50"
 _CLASSES = 92
 _MEAN = np.array([0.485, 0.456, 0.406], "float32") * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], "float32") * 255
@@ -60,9 +61,16 @@ class Detr(Detector):
     @classmethod
     def pretrained(cls, source: str | Path = REPOSITORY, **options: Any) -> Self:
         """With the published weights, from the hub or from a folder that holds `model.safetensors`."""
-        checkpoint = hub_file(source, "model.safetensors")
-        detr = cls(**options)
-        load_checkpoint(detr, checkpoint)
+        path, detr = hub_file(source, "model.safetensors"), cls(**options)
+        with checkpoint_of(REPOSITORY, path) as checkpoint:
+            load_resnet(checkpoint, detr.backbone, "model.backbone.conv_encoder.model")
+            checkpoint.linear(detr.projection, "model.input_projection")
+            load_transformer(checkpoint, detr.transformer)
+            checkpoint.linear(detr.classifier, "class_labels_classifier")
+            for index, layer in enumerate(detr.box_head):
+                checkpoint.linear(layer, f"bbox_predictor.layers.{index}")
+            if unread := [name for name in checkpoint.unread if "num_batches_tracked" not in name]:
+                raise ValueError(f"it also holds {min(unread)}")
         return detr
 
     def get_config(self) -> dict[str, Any]:
@@ -97,9 +105,8 @@ class Detr(Detector):
 
         cells_per_pixel = ops.tile(image_extent / image_size / STRIDE, (1, 2))[:, None]
         under_boxes = ops.matmul(_cell_shares(boxes * cells_per_pixel, grid, grid_extent), cells)
-        features = ops.concatenate(
-            [gather(ops.reshape(slots, (-1, QUERIES, WIDTH)), chosen), under_boxes], -1
-        )
+        states = gather(ops.reshape(slots, (-1, QUERIES, WIDTH)), chosen)
+        features = ops.concatenate([states, under_boxes], -1)
         return {"boxes": boxes, "object_probs": probs, "object_mask": mask, "features": features}
 
     def _read_slots(self, slots: Any, image_size: Any) -> tuple[Any, Any]:

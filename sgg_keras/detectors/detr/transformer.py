@@ -66,9 +66,8 @@ class DecoderLayer(Part):
     def call(self, slots: Any, queries: Any, cells: Any, keys: Any, penalty: Any, precision: str) -> Any:
         no_penalty = ops.zeros_like(penalty[..., :1])
         slots = self.attention(slots, queries, slots, slots + queries, no_penalty)
-        return self.feed_forward(
-            self.cross_attention(slots, queries, cells, keys, penalty), precision=precision
-        )
+        slots = self.cross_attention(slots, queries, cells, keys, penalty)
+        return self.feed_forward(slots, precision=precision)
 
 
 def sine_positions(grid: Any, extent: Any) -> Any:

@@ -1,32 +1,10 @@
 """Copies the published `facebook/detr-resnet-50` checkpoint into the Keras layers."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from sgg_keras.detectors.detr.backbone import BLOCKS_PER_STAGE, Convolution, ResNet
 from sgg_keras.detectors.detr.transformer import Attention, Transformer
-from sgg_keras.detectors.parts import Checkpoint, assign_kernel, checkpoint_of
-
-if TYPE_CHECKING:
-    from sgg_keras.detectors.detr.detector import Detr
-
-REPOSITORY = "facebook/detr-resnet-50"
-
-
-def load_checkpoint(detr: Detr, path: Path) -> None:
-    with checkpoint_of(REPOSITORY, path) as checkpoint:
-        _resnet(checkpoint, detr.backbone, "model.backbone.conv_encoder.model")
-        checkpoint.linear(detr.projection, "model.input_projection")
-        _transformer(checkpoint, detr.transformer)
-        checkpoint.linear(detr.classifier, "class_labels_classifier")
-        for index, layer in enumerate(detr.box_head):
-            checkpoint.linear(layer, f"bbox_predictor.layers.{index}")
-        if unread := [name for name in checkpoint.unread if "num_batches_tracked" not in name]:
-            raise ValueError(f"it also holds {min(unread)}")
+from sgg_keras.detectors.parts import Checkpoint, assign_kernel
 
 
 def _folded(checkpoint: Checkpoint, layer: Convolution, name: str, norm: str) -> None:
@@ -35,7 +13,7 @@ def _folded(checkpoint: Checkpoint, layer: Convolution, name: str, norm: str) ->
     assign_kernel(layer, checkpoint.read(f"{name}.weight") * scale[:, None, None, None], bias)
 
 
-def _resnet(checkpoint: Checkpoint, resnet: ResNet, name: str) -> None:
+def load_resnet(checkpoint: Checkpoint, resnet: ResNet, name: str) -> None:
     _folded(checkpoint, resnet.stem, f"{name}.conv1", f"{name}.bn1")
     places = [f"{name}.layer{s}.{b}" for s, count in enumerate(BLOCKS_PER_STAGE, 1) for b in range(count)]
     for block, place in zip(resnet.blocks, places, strict=True):
@@ -51,7 +29,7 @@ def _attention(checkpoint: Checkpoint, layer: Attention, name: str) -> None:
     checkpoint.norm(layer.norm, f"{name}_layer_norm")
 
 
-def _transformer(checkpoint: Checkpoint, transformer: Transformer) -> None:
+def load_transformer(checkpoint: Checkpoint, transformer: Transformer) -> None:
     for side, layers in {"encoder": transformer.encoder, "decoder": transformer.decoder}.items():
         for index, layer in enumerate(layers):
             name = f"model.{side}.layers.{index}"

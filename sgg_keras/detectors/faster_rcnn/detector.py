@@ -7,7 +7,7 @@ from typing import Any
 import keras
 
 from sgg_keras.detectors.detector import Detector
-from sgg_keras.detectors.faster_rcnn.architecture import Architecture
+from sgg_keras.detectors.faster_rcnn.recipe import Architecture
 from sgg_keras.errors import InputError
 from sgg_keras.pictures.sizing import PictureFormat
 

@@ -9,7 +9,7 @@ from official.vision.configs import maskrcnn
 from official.vision.modeling import backbones, factory
 from official.vision.ops import anchor, box_ops, preprocess_ops
 
-from sgg_keras.detectors.faster_rcnn.architecture import Architecture
+from sgg_keras.detectors.faster_rcnn.recipe import Architecture
 
 NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 _FIRST_STAGE = "2"
@@ -32,9 +32,8 @@ class Network:
             _follow_pytorch(backbone)
         self.model = factory.build_maskrcnn(inputs, config, backbone=backbone)
         self.head = self.model.detection_head[0]
-        self.head(
-            tf.zeros((1, 1, architecture.crop_size, architecture.crop_size, architecture.pyramid_width))
-        )
+        crop = architecture.crop_size
+        self.head(tf.zeros((1, 1, crop, crop, architecture.pyramid_width)))
         self.feature_width = architecture.head_width + stages[_FIRST_STAGE].shape[-1]
         # Listed once, because freezing a part changes the order.
         parts = backbone, self.model.decoder, self.model.rpn_head, self.head
@@ -154,38 +153,29 @@ def _swap_axes(boxes: Any) -> Any:
 
 
 def _model_config(settings: Architecture, label_count: int) -> maskrcnn.MaskRCNN:
+    counts = ("num_proposals", "test_num_proposals", "pre_nms_top_k", "test_pre_nms_top_k")
+    norm = {"use_sync_bn": False, "norm_momentum": 0.95, "norm_epsilon": settings.norm_epsilon}
+    changes = {
+        "num_classes": label_count + 1,
+        "input_size": [settings.picture_size, settings.picture_size, 1 if settings.grey else 3],
+        "min_level": settings.min_level,
+        "max_level": settings.max_level,
+        "anchor": {"anchor_size": settings.anchor_size, "aspect_ratios": list(settings.aspect_ratios)},
+        "backbone": {"resnet": {"model_id": settings.depth, "depth_multiplier": settings.width}},
+        "decoder": {"fpn": {"num_filters": settings.pyramid_width}},
+        "rpn_head": {"num_convs": settings.proposal_convolutions, "num_filters": settings.pyramid_width},
+        "roi_generator": dict.fromkeys(counts, settings.proposals) | {"use_batched_nms": True},
+        "roi_aligner": {"crop_size": settings.crop_size},
+        "detection_head": {
+            "num_convs": settings.head_convolutions,
+            "num_filters": settings.pyramid_width,
+            "num_fcs": settings.head_layers,
+            "fc_dims": settings.head_width,
+        },
+        "norm_activation": norm,
+    }
     config = maskrcnn.MaskRCNN(include_mask=False, mask_head=None, mask_sampler=None, mask_roi_aligner=None)
-    config.override(
-        {
-            "num_classes": label_count + 1,
-            "input_size": [settings.picture_size, settings.picture_size, 1 if settings.grey else 3],
-            "min_level": settings.min_level,
-            "max_level": settings.max_level,
-            "anchor": {"anchor_size": settings.anchor_size, "aspect_ratios": list(settings.aspect_ratios)},
-            "backbone": {"resnet": {"model_id": settings.depth, "depth_multiplier": settings.width}},
-            "decoder": {"fpn": {"num_filters": settings.pyramid_width}},
-            "rpn_head": {"num_convs": settings.proposal_convolutions, "num_filters": settings.pyramid_width},
-            "roi_generator": {
-                "num_proposals": settings.proposals,
-                "test_num_proposals": settings.proposals,
-                "pre_nms_top_k": settings.proposals,
-                "test_pre_nms_top_k": settings.proposals,
-                "use_batched_nms": True,
-            },
-            "roi_aligner": {"crop_size": settings.crop_size},
-            "detection_head": {
-                "num_convs": settings.head_convolutions,
-                "num_filters": settings.pyramid_width,
-                "num_fcs": settings.head_layers,
-                "fc_dims": settings.head_width,
-            },
-            "norm_activation": {
-                "use_sync_bn": False,
-                "norm_momentum": 0.95,
-                "norm_epsilon": settings.norm_epsilon,
-            },
-        }
-    )
+    config.override(changes)
     return config
 
 

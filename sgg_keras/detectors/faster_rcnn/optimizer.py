@@ -42,13 +42,10 @@ class Optimizer(tf.Module):
         rate = self.rate(self.step)
         for kernel, momentum in zip(self.hidden, self.momenta, strict=True):
             gradient = left.pop(kernel.ref())
-            update = orthogonal_update(
-                gradient + _MOMENTUM * momentum.assign(_MOMENTUM * momentum + gradient)
-            )
+            velocity = momentum.assign(_MOMENTUM * momentum + gradient)
+            update = orthogonal_update(gradient + _MOMENTUM * velocity)
             kernel.assign_sub(rate * (update + _WEIGHT_DECAY * kernel))
         if self.pretrained:
-            self.slow_adam.apply_gradients(
-                [(left.pop(variable.ref()), variable) for variable in self.pretrained]
-            )
+            self.slow_adam.apply_gradients([(left.pop(weight.ref()), weight) for weight in self.pretrained])
         self.adam.apply_gradients([(gradient, key.deref()) for key, gradient in left.items()])
         self.step.assign_add(1)

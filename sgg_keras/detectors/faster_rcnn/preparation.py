@@ -1,14 +1,11 @@
 """From a task's `detector:` settings to a detector that is ready to use."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import shutil
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
@@ -17,17 +14,13 @@ from filelock import FileLock
 from sgg_keras.cache import cache_folder
 from sgg_keras.data.digests import graphs_digest, objects_digest
 from sgg_keras.detectors.faster_rcnn.detector import FasterRCNN
+from sgg_keras.detectors.faster_rcnn.recipe import Recipe
 from sgg_keras.errors import InputError
 from sgg_keras.files import atomic
 from sgg_keras.graphs.scene_graph import SceneGraph
 
-if TYPE_CHECKING:
-    from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 
-
-def cached_detector(
-    config: FasterRCNNSettings, labels: Sequence[str], train: Sequence[SceneGraph]
-) -> FasterRCNN:
+def cached_detector(config: Recipe, labels: Sequence[str], train: Sequence[SceneGraph]) -> FasterRCNN:
     """Trained in the cache, where other runs on the same pictures, boxes, labels and settings find it."""
     folder = _folder(config, objects_digest(train, labels))
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -41,7 +34,7 @@ def cached_detector(
 
 
 def trained_detector(
-    config: FasterRCNNSettings, labels: Sequence[str], train: Sequence[SceneGraph], folder: Path, seed: int
+    config: Recipe, labels: Sequence[str], train: Sequence[SceneGraph], folder: Path, seed: int
 ) -> FasterRCNN:
     """Trains in `folder`, or goes on from where an earlier call stopped, or loads its result."""
     keras.utils.set_random_seed(seed)
@@ -71,19 +64,19 @@ def trained_detector(
     return detector
 
 
-def _folder(config: FasterRCNNSettings, data: str) -> Path:
+def _folder(config: Recipe, data: str) -> Path:
     key = hashlib.sha256((config.identity() + data).encode()).hexdigest()[:32]
     return cache_folder() / "detectors" / key
 
 
-def random_detector(config: FasterRCNNSettings, labels: Sequence[str]) -> FasterRCNN:
+def random_detector(config: Recipe, labels: Sequence[str]) -> FasterRCNN:
     if not labels:
         raise InputError("A detector needs at least one label, but the training data has no objects.")
     from_pytorch = bool(config.backbone and not config.checkpoint)
     return FasterRCNN(labels, config.architecture.model_dump(), from_pytorch)
 
 
-def load_starting_weights(detector: FasterRCNN, config: FasterRCNNSettings) -> None:
+def load_starting_weights(detector: FasterRCNN, config: Recipe) -> None:
     from sgg_keras.detectors.faster_rcnn.starting_weights import load_backbone, load_checkpoint
 
     if config.checkpoint:

@@ -1,11 +1,8 @@
 """The weights that a Faster R-CNN starts from: a PyTorch ResNet, or a Model Garden checkpoint."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors
@@ -13,11 +10,9 @@ import safetensors.numpy
 import tensorflow as tf
 
 from sgg_keras.detectors.faster_rcnn.network import NORM_PARTS, Network, output_layers, pytorch_names
+from sgg_keras.detectors.faster_rcnn.recipe import Recipe
 from sgg_keras.detectors.hub import hub_file
 from sgg_keras.errors import InputError
-
-if TYPE_CHECKING:
-    from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 
 _DETR_PREFIX = "model.backbone.conv_encoder.model."
 _CLASS_BIAS = re.compile(r"detection_head/.*_classifier/bias/")
@@ -68,7 +63,7 @@ def _identity_projection(width: int) -> dict[str, np.ndarray]:
     return tensors | {"layer1.0.downsample.0.weight": np.eye(width)[..., None, None]}
 
 
-def load_checkpoint(network: Network, config: FasterRCNNSettings, labels: Sequence[str]) -> None:
+def load_checkpoint(network: Network, config: Recipe, labels: Sequence[str]) -> None:
     """Restores everything; the rows of each class go to the label of the same name."""
     names = config.checkpoint_labels
     if not config.epochs and (untrained := [label for label in labels if label not in names]):
@@ -94,7 +89,7 @@ def load_checkpoint(network: Network, config: FasterRCNNSettings, labels: Sequen
         variable.assign(value)
 
 
-def _restored(config: FasterRCNNSettings) -> Network:
+def _restored(config: Recipe) -> Network:
     """A network with the checkpoint's own classes."""
     # An absolute local path, which TensorFlow cannot take for an address such as gs://.
     path = Path(str(config.checkpoint).removesuffix(".index")).expanduser().absolute()
@@ -105,9 +100,8 @@ def _restored(config: FasterRCNNSettings) -> Network:
             "trained in, or the path of a ckpt-N.index file."
         )
     try:
-        shapes = {
-            k: shape for k, shape in tf.train.list_variables(prefix) if _CHECKPOINT_VARIABLE.fullmatch(k)
-        }
+        stored = tf.train.list_variables(prefix)
+        shapes = {key: shape for key, shape in stored if _CHECKPOINT_VARIABLE.fullmatch(key)}
         classes = [shape[0] for key, shape in shapes.items() if _CLASS_BIAS.search(key)]
         if len(classes) != 1:
             raise ValueError(f"it has {len(classes)} box heads, and a Faster R-CNN has one")

@@ -1,13 +1,11 @@
 """Trains a Faster R-CNN with Model Garden's own task, parser and losses."""
 
-from __future__ import annotations
-
 import logging
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -20,13 +18,11 @@ from official.vision.tasks.maskrcnn import MaskRCNNTask
 from sgg_keras.detectors.faster_rcnn.detector import FasterRCNN
 from sgg_keras.detectors.faster_rcnn.network import output_layers
 from sgg_keras.detectors.faster_rcnn.optimizer import Optimizer
+from sgg_keras.detectors.faster_rcnn.recipe import Recipe
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.sizing import PictureFormat
 from sgg_keras.progress import progress
-
-if TYPE_CHECKING:
-    from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +37,7 @@ class Trainer:
     """Changes the detector's weights in place, and saves its progress in `folder`."""
 
     def __init__(
-        self, detector: FasterRCNN, config: FasterRCNNSettings, scenes: Sequence[SceneGraph], folder: Path
+        self, detector: FasterRCNN, config: Recipe, scenes: Sequence[SceneGraph], folder: Path
     ) -> None:
         self.detector, self.config = detector, config
         self.scenes = [scene for scene in scenes if scene.boxes is not None and scene.labels]
@@ -141,21 +137,17 @@ class Trainer:
 
         def example(image: Any, boxes: Any, classes: Any) -> Any:
             channels = model.input_size[2]
-            image, labels = parse(
-                {
-                    "image": tf.ensure_shape(image, [None, None, channels]),
-                    "groundtruth_boxes": tf.ensure_shape(boxes, [None, 4]),
-                    "groundtruth_classes": tf.ensure_shape(classes, [None]),
-                    "groundtruth_is_crowd": tf.zeros([0], tf.bool),
-                }
-            )
+            decoded = {
+                "image": tf.ensure_shape(image, [None, None, channels]),
+                "groundtruth_boxes": tf.ensure_shape(boxes, [None, 4]),
+                "groundtruth_classes": tf.ensure_shape(classes, [None]),
+                "groundtruth_is_crowd": tf.zeros([0], tf.bool),
+            }
+            image, labels = parse(decoded)
             return image[..., :channels], labels  # The parser's normalisation turns one channel into three.
 
-        rng = np.random.default_rng(seed)
-        epochs = [
-            np.resize(rng.permutation(len(scenes)), self.steps_per_epoch * config.batch_size)
-            for _ in range(config.epochs)
-        ]
+        rng, epoch_size = np.random.default_rng(seed), self.steps_per_epoch * config.batch_size
+        epochs = [np.resize(rng.permutation(len(scenes)), epoch_size) for _ in range(config.epochs)]
         order = tf.data.Dataset.from_tensor_slices(np.concatenate(epochs)[first * config.batch_size :])
         # Parsed one after another: in parallel, which picture gets which random numbers would vary.
         examples = order.map(read, tf.data.AUTOTUNE).map(example)
