@@ -6,25 +6,25 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option, Typer
 
 from sgg_keras.cli.reports import print_predicates, print_scores
-from sgg_keras.cli.terminal import JsonFlag, percent, print_json, print_table, printable
+from sgg_keras.cli.terminal import JsonFlag, percent, print_json, print_outcome, print_table
 from sgg_keras.errors import InputError
 
 logger = logging.getLogger(__name__)
-commands = typer.Typer()
+commands = Typer()
 
 Data = Annotated[
     Path,
-    typer.Argument(
+    Argument(
         help="A scene-graph file or folder, or VRD, VG150, Open Images, COCO, RelTR or Label Studio data."
     ),
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 BoxFrame = Annotated[
     str | None,
-    typer.Option(
+    Option(
         metavar="upright|stored",
         help="What the boxes of photos with an EXIF rotation were drawn on, where both would fit.",
     ),
@@ -36,41 +36,31 @@ _HEAD, _TAIL = 10, 5
 @commands.command()
 def score(
     truth: Data,
-    predictions: Annotated[Path, typer.Argument(help="A scene-graph file from any system.")],
-    seen: Annotated[Path | None, typer.Option(help="The training data, for zero-shot recall.")] = None,
+    predictions: Annotated[Path, Argument(help="A scene-graph file from any system.")],
+    seen: Annotated[Path | None, Option(help="The training data, for zero-shot recall.")] = None,
     predicates: Annotated[
         Path | None,
-        typer.Option(
-            help="What mean recall averages over: a JSON list or a name a line. Default: the truth's."
-        ),
+        Option(help="What mean recall averages over: a JSON list or a name a line. Default: the truth's."),
     ] = None,
     k: Annotated[
-        list[int] | None,
-        typer.Option("--k", min=1, help="A cut-off; repeat it for several. Default: 20, 50, 100."),
+        list[int] | None, Option("--k", min=1, help="A cut-off; repeat it for several. Default: 20, 50, 100.")
     ] = None,
-    split: Annotated[
-        str | None, typer.Option(help="The truth's split. Default: test, or else validation.")
-    ] = None,
+    split: Annotated[str | None, Option(help="The truth's split. Default: test, or else validation.")] = None,
     drop_duplicates: Annotated[
-        bool, typer.Option("--drop-duplicates", help="Count a repeated true relation once. Papers do not.")
+        bool, Option("--drop-duplicates", help="Count a repeated true relation once. Papers do not.")
     ] = False,
     per_predicate: Annotated[
-        bool, typer.Option("--per-predicate", help="Also list each predicate's recall.")
+        bool, Option("--per-predicate", help="Also list each predicate's recall.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Score any system's predictions as the scene-graph papers do."""
-    from sgg_keras.data.formats.parsing import read_names
+    from sgg_keras.data.formats.building import read_names
     from sgg_keras.data.scoring import DEFAULT_KS, score_predictions
 
+    names, ks = read_names(predicates) if predicates else None, k or DEFAULT_KS
     result = score_predictions(
-        truth,
-        predictions,
-        split=split,
-        seen=seen,
-        predicates=read_names(predicates) if predicates else None,
-        ks=k or DEFAULT_KS,
-        drop_duplicates=drop_duplicates,
+        truth, predictions, split=split, seen=seen, predicates=names, ks=ks, drop_duplicates=drop_duplicates
     )
     if as_json:
         print_json(result)
@@ -84,10 +74,8 @@ def score(
 @commands.command()
 def convert(
     data: Data,
-    out: Annotated[Path, typer.Argument(help="The .jsonl file to write.")],
-    split: Annotated[
-        str | None, typer.Option(help="One split. Default: all, each line naming its own.")
-    ] = None,
+    out: Annotated[Path, Argument(help="The .jsonl file to write.")],
+    split: Annotated[str | None, Option(help="One split. Default: all, each line naming its own.")] = None,
     box_frame: BoxFrame = None,
     overwrite: Overwrite = False,
     as_json: JsonFlag = False,
@@ -106,12 +94,9 @@ def convert(
     write_splits(out, splits)
     graphs = [graph for graphs in splits.values() for graph in graphs]
     images, relations = len(graphs), sum(len(graph.predicates) for graph in graphs)
-    if as_json:
-        print_json({"path": str(out), "splits": list(splits), "images": images, "relations": relations})
-    else:
-        print(
-            printable(f"Wrote {images:,} images with {relations:,} relations ({', '.join(splits)}) to {out}")
-        )
+    sentence = f"Wrote {images:,} images with {relations:,} relations ({', '.join(splits)}) to {out}"
+    values = {"path": str(out), "splits": list(splits), "images": images, "relations": relations}
+    print_outcome(sentence, values, as_json)
 
 
 def _refuse_own_source(data: Path, out: Path) -> None:
@@ -128,7 +113,7 @@ def _refuse_own_source(data: Path, out: Path) -> None:
 @commands.command()
 def inspect(
     data: Data,
-    draw: Annotated[Path | None, typer.Option(help="A folder for sample pictures.")] = None,
+    draw: Annotated[Path | None, Option(help="A folder for sample pictures.")] = None,
     box_frame: BoxFrame = None,
     overwrite: Overwrite = False,
     as_json: JsonFlag = False,
@@ -145,14 +130,12 @@ def inspect(
         print_json(summary)
         return
     splits = summary["splits"]
-    print_table(
-        f"{data} ({summary['format']})",
-        ("Split", "Images", "Objects", "Relations", "Most objects", "Labels", "Predicates"),
-        [
-            (name, *(f"{split[key]:,}" for key in _COUNTS), len(split["labels"]), len(split["predicates"]))
-            for name, split in splits.items()
-        ],
-    )
+    header = ("Split", "Images", "Objects", "Relations", "Most objects", "Labels", "Predicates")
+    rows = [
+        (name, *(f"{split[key]:,}" for key in _COUNTS), len(split["labels"]), len(split["predicates"]))
+        for name, split in splits.items()
+    ]
+    print_table(f"{data} ({summary['format']})", header, rows)
     for kind in ("predicates", "labels"):
         _print_long_tail(kind, splits)
     findings = [

@@ -1,5 +1,6 @@
 """Scores as tables, in percent and with their protocol named."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,16 +34,12 @@ _PROTOCOLS = {
 def print_scores(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None:
     """One column for each result. Floats are fractions; rows that no result could measure are left out."""
     results = list(columns.values())
-    keys = dict.fromkeys(
-        key for result in results for key, value in result.items() if isinstance(value, float)
-    )
+    keys = dict.fromkeys(key for result in results for key in result if isinstance(result[key], float))
     order = {family: position for position, family in enumerate(_PROTOCOLS)}
-    rows, previous = [], None
+    rows, unexplained = [], dict(_PROTOCOLS)
     for key in sorted(keys, key=lambda key: order.get(key.partition("@")[0], len(order))):
-        family = key.partition("@")[0]
-        protocol = "" if family == previous else _PROTOCOLS.get(family, "")
+        protocol = unexplained.pop(key.partition("@")[0], "")
         rows.append((key, *(percent(result.get(key)) for result in results), protocol))
-        previous = family
     print_table(f"{title} (percent{_matching(results[0])})", ("Metric", *columns, "Protocol"), rows)
 
 
@@ -50,18 +47,14 @@ def print_predicates(columns: Mapping[str, Mapping[str, Any]]) -> None:
     """Each predicate's recall, the most frequent first."""
     tables = {name: result["per_predicate"] for name, result in columns.items()}
     first = next(iter(tables.values()))
-    present = sorted(
-        (name for name in first if first[name]["relations"]), key=lambda n: -first[n]["relations"]
-    )
-    cells = [(column, key) for column in tables for key in first[present[0]] if key != "relations"]
-    print_table(
-        "Recall of each predicate (percent; graph constraint)",
-        ("Predicate", "Relations", *(f"{column} {key}" for column, key in cells)),
-        [
-            (name, first[name]["relations"], *(percent(tables[column][name][key]) for column, key in cells))
-            for name in present
-        ],
-    )
+    counts = +Counter({name: figures["relations"] for name, figures in first.items()})
+    cells = [(column, key) for column in tables for key in first[next(iter(counts))] if key != "relations"]
+    rows = [
+        (name, count, *(percent(tables[column][name][key]) for column, key in cells))
+        for name, count in counts.most_common()
+    ]
+    header = ("Predicate", "Relations", *(f"{column} {key}" for column, key in cells))
+    print_table("Recall of each predicate (percent; graph constraint)", header, rows)
 
 
 def _matching(result: Mapping[str, Any]) -> str:

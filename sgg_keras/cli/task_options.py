@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from sgg_keras.cli.terminal import start_keras
 from sgg_keras.errors import InputError
@@ -11,20 +11,16 @@ from sgg_keras.errors import InputError
 if TYPE_CHECKING:
     from sgg_keras.tasks.task import Task
 
-TaskName = Annotated[str, typer.Argument(help="A name from `list`, or a YAML file.")]
-Data = Annotated[
-    str | None, typer.Option(help="A dataset, a recipe, or the folder of Fashion-MNIST's idx files.")
-]
-Mode = Annotated[str | None, typer.Option(help="For SQUAT: predcls, sgcls or sgdet.")]
+TaskName = Annotated[str, Argument(help="A name from `list`, or a YAML file.")]
+Data = Annotated[str | None, Option(help="A dataset, a recipe, or the folder of Fashion-MNIST's idx files.")]
+Mode = Annotated[str | None, Option(help="For SQUAT: predcls, sgcls or sgdet.")]
 Detections = Annotated[
-    Path | None, typer.Option(help="A scene-graph file of your own detector's objects, for SGDet.")
+    Path | None, Option(help="A scene-graph file of your own detector's objects, for SGDet.")
 ]
-Out = Annotated[Path | None, typer.Option(help="The run folder. Default: under runs/, named after the task.")]
+Out = Annotated[Path | None, Option(help="The run folder. Default: under runs/, named after the task.")]
 Overrides = Annotated[
     list[str] | None,
-    typer.Option(
-        "--set", metavar="KEY=VALUE", help="Change a setting, such as training.epochs=3. Repeatable."
-    ),
+    Option("--set", metavar="KEY=VALUE", help="Change a setting, such as training.epochs=3. Repeatable."),
 ]
 
 

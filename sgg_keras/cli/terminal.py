@@ -17,6 +17,10 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
 
 
+def print_outcome(sentence: str, values: Any, as_json: bool) -> None:
+    print(json.dumps(values, allow_nan=False) if as_json else printable(sentence))
+
+
 def printable(text: object) -> str:
     """Users' text with control characters spelled out, so that it cannot steer the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))

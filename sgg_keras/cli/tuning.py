@@ -4,23 +4,22 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-import typer
+from typer import Option, Typer
 
 from sgg_keras.cli.results import print_result
 from sgg_keras.cli.task_options import Data, Detections, Mode, Out, Overrides, TaskName, task_of
 from sgg_keras.cli.terminal import JsonFlag, percent, print_table
 
-commands = typer.Typer()
+commands = Typer()
 
 
 @commands.command()
 def tune(
     task: TaskName,
     minutes: Annotated[
-        float | None,
-        typer.Option(help="For the search and the winner together. Default: the search space's."),
+        float | None, Option(help="For the search and the winner together. Default: the search space's.")
     ] = None,
-    workers: Annotated[int, typer.Option(min=1, help="How many trials run at a time on this machine.")] = 1,
+    workers: Annotated[int, Option(min=1, help="How many trials run at a time on this machine.")] = 1,
     data: Data = None,
     mode: Mode = None,
     detections: Detections = None,
@@ -39,10 +38,8 @@ def tune(
     fixed = [setting.partition("=")[0].strip() for setting in overrides or ()]
     if result := tune(loaded, minutes, out, workers, fixed):
         if not as_json:
-            _print_leaderboard(result["search"])
-        print_result(
-            loaded.config.name, {key: result[key] for key in result if as_json or key != "search"}, as_json
-        )
+            _print_leaderboard(result.pop("search"))
+        print_result(loaded.config.name, result, as_json)
 
 
 def _print_leaderboard(search: Mapping[str, Any]) -> None:

@@ -3,40 +3,24 @@
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast, get_args
+from typing import cast, get_args
 
 from sgg_keras.data.formats.dataset import Dataset
 from sgg_keras.data.formats.json_lines import read_graphs, write_graphs
+from sgg_keras.data.formats.locating import visible
 from sgg_keras.data.formats.orientation import BoxFrame, upright
-from sgg_keras.data.formats.parsing import read_json, visible
+from sgg_keras.data.formats.parsing import read_json
 from sgg_keras.data.formats.sizes import with_sizes
 from sgg_keras.errors import InputError
 
 __all__ = ["Dataset", "read_dataset", "read_graphs", "with_sizes", "write_graphs"]
 
-# A format is a module of this package and a line here. The first that knows a path reads it.
+# A format is a module of this package and a name here. The first that knows a path reads it.
+# It defines `FORMAT`, `LOOKS_FOR`, `open_dataset(path)`, which gives None for a path in another format, and
+# `BOX_FRAME`: the frame of a turned photo that its boxes are in, or None if that varies with the tool.
 _MODULES = (
-    "json_lines",
-    "vrd",
-    "vg150",
-    "open_images_json",
-    "open_images_csv",
-    "label_studio",
-    "reltr",
-    "coco",
-)
-
-
-class Reader(Protocol):
-    """What a format's module defines."""
-
-    FORMAT: str
-    LOOKS_FOR: str
-    BOX_FRAME: BoxFrame | None
-    """The frame of a turned photo that its boxes are in, or None if that varies with the tool."""
-
-    def open_dataset(self, path: Path) -> Dataset | None:
-        """None if the path is not in this format."""
+    "json_lines", "vrd", "vg150", "open_images_json", "open_images_csv", "label_studio", "reltr", "coco",
+)  # fmt: skip
 
 
 def read_dataset(path: str | Path, box_frame: str | None = None) -> Dataset:
@@ -50,7 +34,7 @@ def read_dataset(path: str | Path, box_frame: str | None = None) -> Dataset:
     told = cast(BoxFrame | None, box_frame)
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder.")
-    readers = [cast(Reader, import_module(f"{__name__}.{name}")) for name in _MODULES]
+    readers = [import_module(f"{__name__}.{name}") for name in _MODULES]
     for reader in readers:
         if dataset := reader.open_dataset(path):
             dataset.adjust = partial(upright, defined=reader.BOX_FRAME, told=told)

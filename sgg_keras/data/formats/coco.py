@@ -9,23 +9,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import numpy as np
 
+from sgg_keras.data.formats.building import checked_graph, refuse_misplaced_relations, tidy
 from sgg_keras.data.formats.dataset import Dataset, files_by_split
-from sgg_keras.data.formats.locating import locate
-from sgg_keras.data.formats.parsing import (
-    DATA_FILES,
-    Coordinate,
-    FileName,
-    Name,
-    checked_graph,
-    convert,
-    decode,
-    note_unread,
-    read_json,
-    read_text,
-    refuse_misplaced_relations,
-    tidy,
-    visible,
-)
+from sgg_keras.data.formats.locating import DATA_FILES, locate, note_unread, visible
+from sgg_keras.data.formats.parsing import Coordinate, FileName, Name, convert, decode, read_json, read_text
 from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import MAX_COORDINATE, Box, hull
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -109,7 +96,7 @@ def open_dataset(path: Path) -> Dataset | None:
     if not (files := find_files(path)):
         return None
     note_unread(path, files, *DATA_FILES, _PLACES[0])
-    loaders = {split: partial(_read, file) for split, file in files_by_split(files).items()}
+    loaders = {split: partial(read_graphs, file) for split, file in files_by_split(files).items()}
     return Dataset(path, FORMAT, loaders, *declared(files))
 
 
@@ -121,10 +108,8 @@ def find_files(path: Path) -> list[Path]:
 def declared(files: Sequence[Path]) -> tuple[list[str], list[str]]:
     """The labels and the predicates that the files list."""
     names = [read_json(file, _Names) for file in files]
-    return (
-        names_of(entry for each in names for entry in each.categories),
-        names_of(entry for each in names for entry in numbered(each.rel_categories)),
-    )
+    labels = names_of(entry for each in names for entry in each.categories)
+    return labels, names_of(entry for each in names for entry in numbered(each.rel_categories))
 
 
 def numbered(entries: Iterable[Category | str]) -> list[Category]:
@@ -145,8 +130,9 @@ def read_file(file: Path) -> _File:
     return content
 
 
-def graphs_of(file: Path, content: _File) -> list[SceneGraph]:
-    """One for each of `content.images`, in order."""
+def read_graphs(file: Path, content: _File | None = None) -> list[SceneGraph]:
+    """One for each of the file's images, in order. `content` stands in for what the file holds."""
+    content = content or read_file(file)
     if empty := [number for number, annotation in enumerate(content.annotations) if annotation.is_empty]:
         logger.warning(
             "%s: left out %d empty annotations, such as annotations[%d]: they have no box.",
@@ -159,10 +145,6 @@ def graphs_of(file: Path, content: _File) -> list[SceneGraph]:
 def _is_coco(file: Path) -> bool:
     text = read_text(file) if file.suffix.lower() == ".json" else ""
     return '"images"' in text and '"annotations"' in text
-
-
-def _read(file: Path) -> list[SceneGraph]:
-    return graphs_of(file, read_file(file))
 
 
 def _graphs(content: _File, pictures: dict[str, tuple[str, Path]]) -> list[SceneGraph]:
@@ -186,9 +168,8 @@ def _graphs(content: _File, pictures: dict[str, tuple[str, Path]]) -> list[Scene
         image, place = relation.image_id, ("rel_annotations", number)
         members = _find(objects, image, *place, "image_id", "images")
         if image not in positions:
-            positions[image] = {
-                key: at for at, key in enumerate(_by_id(members, f"annotations of image {image}"))
-            }
+            ids = _by_id(members, f"annotations of image {image}")
+            positions[image] = {key: at for at, key in enumerate(ids)}
         predicate = _find(predicates, relation.predicate_id, *place, "predicate_id", "rel_categories")
         s = _find(positions[image], relation.subject_id, *place, "subject_id", "that image's boxes")
         o = _find(positions[image], relation.object_id, *place, "object_id", "that image's boxes")

@@ -20,9 +20,8 @@ UNSPLIT = "all"
 # What publishers call the three parts in file and folder names.
 SPLIT_NAMES = {name: name for name in SPLITS} | {"val": "validation", "valid": "validation"}
 # These are also ordinary words, so the names above go first.
-_OTHER_NAMES = {"training": "train", "testing": "test"} | dict.fromkeys(
-    ("dev", "devel", "development", "eval"), "validation"
-)
+_OTHER_NAMES = {"training": "train", "testing": "test"}
+_OTHER_NAMES |= dict.fromkeys(("dev", "devel", "development", "eval"), "validation")
 HELD_OUT_SHARE = 0.1
 
 
@@ -68,10 +67,9 @@ class Dataset:
 
     @cached_property
     def predicates(self) -> tuple[str, ...]:
-        """The declared names in their order, or else those found, sorted."""
-        return tuple(
-            dict.fromkeys(self._predicates or sorted({n for g in self.graphs() for n in g.predicates}))
-        )
+        """As `labels`."""
+        names = self._predicates or sorted({name for graph in self.graphs() for name in graph.predicates})
+        return tuple(dict.fromkeys(names))
 
     def for_testing(self, name: str | None = None) -> list[SceneGraph]:
         """The named split; by default test, or else validation, or else the only one."""

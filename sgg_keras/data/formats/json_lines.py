@@ -10,25 +10,11 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from sgg_keras.data.formats.dataset import (
-    SPLIT_NAMES,
-    UNSPLIT,
-    Dataset,
-    files_by_split,
-    split_named,
-)
-from sgg_keras.data.formats.parsing import (
-    Corners,
-    FileName,
-    Side,
-    checked_graph,
-    decode,
-    note_unread,
-    refuse_misplaced_relations,
-    tidy,
-    tidy_path,
-)
-from sgg_keras.errors import InputError
+from sgg_keras.data.formats.building import checked_graph, refuse_misplaced_relations, tidy, tidy_path
+from sgg_keras.data.formats.dataset import SPLIT_NAMES, UNSPLIT, Dataset, files_by_split, split_named
+from sgg_keras.data.formats.locating import note_unread
+from sgg_keras.data.formats.parsing import Corners, FileName, Side, decode
+from sgg_keras.errors import InputError, faults_in
 from sgg_keras.files import atomic, is_file
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -91,9 +77,8 @@ def write_splits(path: Path, splits: Mapping[str, Iterable[SceneGraph]]) -> None
             for graph in graphs:
                 line = graph.to_dict()
                 if (folder := resolved(graph.folder or Path())) != home:
-                    line |= {
-                        key: _moved(line[key], folder, home) for key in ("image", "features") if key in line
-                    }
+                    for key in line.keys() & {"image", "features"}:
+                        line[key] = _moved(line[key], folder, home)
                 if len(splits) > 1:
                     line["published_split"] = name
                 file.write(encoder.encode(line) + b"\n")
@@ -188,7 +173,7 @@ def _read(path: Path) -> Iterator[tuple[str | None, Any, SceneGraph]]:
     # Bytes that are not UTF-8 pass here and are refused by the parser, which knows the line.
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
         for number, text in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH + 1), ""), start=1):
-            try:
+            with faults_in(f"{path}, line {number}"):
                 if len(text) > MAX_LINE_LENGTH:
                     raise InputError(f"longer than {MAX_LINE_LENGTH:,} characters. Write one image a line.")
                 # Joining files with `cat` leaves their byte-order marks at the start of lines.
@@ -202,8 +187,6 @@ def _read(path: Path) -> Iterator[tuple[str | None, Any, SceneGraph]]:
                 if line.relations is None:
                     refuse_misplaced_relations(text, "relations")
                 graph = _graph(line, folder)
-            except InputError as error:
-                raise InputError(f"{path}, line {number}: {error}") from None
             yield line.published_split, line.split, graph
 
 

@@ -4,7 +4,6 @@ import logging
 import math
 import re
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -12,22 +11,10 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from sgg_keras.data.formats.building import Row, checked_graph, tidy
 from sgg_keras.data.formats.dataset import Dataset, files_by_split
-from sgg_keras.data.formats.locating import locate
-from sgg_keras.data.formats.parsing import (
-    DATA_FILES,
-    Coordinate,
-    FileName,
-    Name,
-    Side,
-    checked_graph,
-    convert,
-    note_unread,
-    read_json,
-    read_text,
-    tidy,
-    visible,
-)
+from sgg_keras.data.formats.locating import DATA_FILES, locate, note_unread, visible
+from sgg_keras.data.formats.parsing import Coordinate, FileName, Name, Side, convert, read_json, read_text
 from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import Box, hull
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -109,9 +96,8 @@ def open_dataset(path: Path) -> Dataset | None:
     if not (files := [file for file in candidates if _is_export(file, file == path)]):
         return None
     note_unread(path, files, *DATA_FILES)
-    return Dataset(
-        path, FORMAT, {split: partial(_read, file) for split, file in files_by_split(files).items()}
-    )
+    loaders = {split: partial(_read, file) for split, file in files_by_split(files).items()}
+    return Dataset(path, FORMAT, loaders)
 
 
 def _is_export(file: Path, named: bool) -> bool:
@@ -151,11 +137,10 @@ def _read(file: Path) -> list[SceneGraph]:
     if not any(graph.labels for graph in graphs):
         raise InputError(f"{file}: no task of this Label Studio export has a submitted, labelled box.")
     pictures = locate([graph.image or "" for graph in graphs], file)
-    return [
-        replace(graph, image=image, folder=folder, labelled=related)
-        for graph in graphs
-        for image, folder in [pictures[graph.image or ""]]
-    ]
+    for graph in graphs:
+        graph.image, graph.folder = pictures[graph.image or ""]
+        graph.labelled = related
+    return graphs
 
 
 def _graph(task: _Task, results: list[dict[str, Any]], omitted: list[str]) -> SceneGraph:
@@ -198,9 +183,7 @@ def _graph(task: _Task, results: list[dict[str, Any]], omitted: list[str]) -> Sc
     )
 
 
-def _rows(
-    relation: _Relation, positions: dict[str, int], known: set[str], omitted: list[str]
-) -> list[tuple[int, str, int]]:
+def _rows(relation: _Relation, positions: dict[str, int], known: set[str], omitted: list[str]) -> list[Row]:
     ends = str(relation.from_id), str(relation.to_id)
     if unknown := [end for end in ends if end not in known]:
         raise InputError(f"a relation names the region {unknown[0]!r}, which is not in its annotation.")

@@ -1,4 +1,4 @@
-"""Finds the pictures that a labelling tool names by its own paths and addresses."""
+"""Finds a dataset's files, and the pictures that a labelling tool names by its own paths and addresses."""
 
 import logging
 import re
@@ -7,13 +7,37 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from sgg_keras.data.formats.parsing import tidy_path
+from sgg_keras.data.formats.building import tidy_path
 from sgg_keras.files import is_file
 
 logger = logging.getLogger(__name__)
 
+# Where the annotations of any format may lie in a dataset's folder.
+DATA_FILES = tuple(f"{place}*.{kind}" for place in ("", "annotations/") for kind in ("json", "jsonl", "h5"))
+_HIDDEN = (".", "__MACOSX")
 # Label Studio puts this before the name of an upload, and of a picture that it exports.
 _PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
+
+
+def visible(folder: Path, *patterns: str) -> list[Path]:
+    """The matches in order, without hidden ones such as the `._` files that macOS adds to copies."""
+    found = sorted({path.relative_to(folder) for pattern in patterns for path in folder.glob(pattern)})
+    return [folder / path for path in found if not any(part.startswith(_HIDDEN) for part in path.parts)]
+
+
+def note_unread(folder: Path, used: Iterable[Path], *patterns: str) -> None:
+    """Names the data files of a folder that were passed over, since one may be a split or its relations."""
+    read = set(used)
+    others = [path for path in visible(folder, *patterns) if path not in read] if folder.is_dir() else []
+    if others:
+        names = ", ".join(path.relative_to(folder).as_posix() for path in others[:6])
+        more = f" and {len(others) - 6} more" * (len(others) > 6)
+        logger.warning("%s: did not read %s%s. To use one, name that file.", folder, names, more)
+
+
+def first_folder(root: Path, *names: str) -> Path:
+    """The first of these folders under `root` that exists, or else `root`."""
+    return next((root / name for name in names if (root / name).is_dir()), root)
 
 
 def locate(names: Iterable[str], file: Path) -> dict[str, tuple[str, Path]]:

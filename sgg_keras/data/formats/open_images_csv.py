@@ -8,16 +8,10 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
+from sgg_keras.data.formats.building import merged_graph, tidy
 from sgg_keras.data.formats.dataset import Dataset, files_by_split
-from sgg_keras.data.formats.parsing import (
-    DATA_FILES,
-    NOT_UTF8,
-    first_folder,
-    merged_graph,
-    note_unread,
-    tidy,
-    visible,
-)
+from sgg_keras.data.formats.locating import DATA_FILES, first_folder, note_unread, visible
+from sgg_keras.data.formats.parsing import NOT_UTF8
 from sgg_keras.data.formats.sizes import measured
 from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import Box
@@ -54,9 +48,8 @@ def open_dataset(path: Path) -> Dataset | None:
         return None
     tables = visible(path, *(f"{place}*{word}*.csv" for place in ("", "annotations/") for word in _TABLES))
     note_unread(path, [*files, *tables], *DATA_FILES, "*.csv", "annotations/*.csv")
-    return Dataset(
-        path, FORMAT, {split: partial(_read, file, split) for split, file in files_by_split(files).items()}
-    )
+    loaders = {split: partial(_read, file, split) for split, file in files_by_split(files).items()}
+    return Dataset(path, FORMAT, loaders)
 
 
 def _read(file: Path, split: str) -> list[SceneGraph]:
@@ -69,16 +62,11 @@ def _read(file: Path, split: str) -> list[SceneGraph]:
         if predicate == _ATTRIBUTE:
             attributes += 1
             continue
-        try:
+        with faults_in(f"{file}, line {line}"):
             _check_names(image, subject, object_, predicate)
             boxes = _box(cells[4:8], _CORNERS[:4]), _box(cells[8:], _CORNERS[4:])
-        except InputError as error:
-            raise InputError(f"{file}, line {line}: {error}") from None
-        ends = (
-            (names.get(subject) or tidy(subject), boxes[0]),
-            (names.get(object_) or tidy(object_), boxes[1]),
-        )
-        images.setdefault(image, []).append((ends[0], tidy(predicate), ends[1]))
+        first, second = names.get(subject) or tidy(subject), names.get(object_) or tidy(object_)
+        images.setdefault(image, []).append(((first, boxes[0]), tidy(predicate), (second, boxes[1])))
 
     folder = first_folder(file.parent, split, f"images/{split}", "images", f"../{split}", "../images")
     size = {"width": NOMINAL_SIDE, "height": NOMINAL_SIDE, "nominal_size": True}
@@ -95,20 +83,15 @@ def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
     try:
         with file.open(encoding="utf-8-sig", newline="") as text:
             head = list(islice(text, _HEADER_LINES))
-            reader = csv.reader(
-                chain(head, text), delimiter=_delimiter(head), skipinitialspace=True, strict=True
-            )
+            # The header decides, since rows may have decimal commas; a name table has none.
+            sample = next((line for line in head if "imageid" in line.lower()), "".join(head))
+            delimiter = max(",;\t|", key=sample.count)
+            reader = csv.reader(chain(head, text), delimiter=delimiter, skipinitialspace=True, strict=True)
             yield from ((reader.line_num, row) for row in reader if "".join(row).strip())
     except UnicodeDecodeError:
         raise InputError(f"{file}: {NOT_UTF8}") from None
     except csv.Error as error:
         raise InputError(f"{file}, line {reader.line_num}: {error}. Check its quotes.") from None
-
-
-def _delimiter(head: list[str]) -> str:
-    """The header decides, since rows may have decimal commas; a name table has none."""
-    sample = next((line for line in head if "imageid" in line.lower()), "".join(head))
-    return max(",;\t|", key=sample.count)
 
 
 def _records(file: Path) -> Iterator[tuple[int, list[str]]]:

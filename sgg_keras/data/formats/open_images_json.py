@@ -6,21 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from sgg_keras.data.formats.building import checked_graph, name_at, tidy
 from sgg_keras.data.formats.dataset import Dataset, files_by_split, split_named
-from sgg_keras.data.formats.parsing import (
-    DATA_FILES,
-    Corners,
-    FileName,
-    Name,
-    Side,
-    checked_graph,
-    first_folder,
-    name_at,
-    note_unread,
-    read_json,
-    tidy,
-    visible,
-)
+from sgg_keras.data.formats.locating import DATA_FILES, first_folder, note_unread, visible
+from sgg_keras.data.formats.parsing import Corners, FileName, Name, Side, read_json
 from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.scene_graph import SceneGraph
 

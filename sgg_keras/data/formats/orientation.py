@@ -54,9 +54,7 @@ def upright(
     `defined` is the frame that the format prescribes, and `told` the one that the user names.
     """
     photos = {at: photo for at, graph in enumerate(graphs) if (photo := turned_photo(graph))}
-    boxed = {
-        at: photo for at, photo in photos.items() if photo.graph.boxes is not None and photo.graph.labels
-    }
+    boxed = {at: photo for at, photo in photos.items() if graphs[at].boxes is not None and graphs[at].labels}
     untagged = {at: boxed.pop(at) for at in list(boxed) if boxed[at].orientation == 1}
     if lost := [at for at, frame in _frames(untagged, None, told).items() if frame != "upright"]:
         _report_sideways([photos.pop(at).graph for at in lost], len(graphs))
@@ -88,9 +86,8 @@ def turned_photo(graph: SceneGraph) -> _Photo | None:
         return None
     if orientation not in range(2, 9):
         width, height = graph.width or 1, graph.height or 1
-        same, across = (
-            math.isclose(size[0] / size[1], r, rel_tol=_MARGIN) for r in (width / height, height / width)
-        )
+        same = math.isclose(size[0] / size[1], width / height, rel_tol=_MARGIN)
+        across = math.isclose(size[0] / size[1], height / width, rel_tol=_MARGIN)
         return _Photo(graph, 1, (height, width), "stored") if across and not same else None
     if not (graph.width and graph.height):
         return _Photo(graph, orientation, size, None)
@@ -98,9 +95,8 @@ def turned_photo(graph: SceneGraph) -> _Photo | None:
     agreement = (size[0] - size[1]) * (graph.width - graph.height)
     if orientation < 5 or not agreement:
         return _Photo(graph, orientation, recorded, None)
-    if agreement > 0:
-        return _Photo(graph, orientation, recorded, "upright")
-    return _Photo(graph, orientation, recorded[::-1], "stored")
+    stated: BoxFrame = "upright" if agreement > 0 else "stored"
+    return _Photo(graph, orientation, recorded if agreement > 0 else recorded[::-1], stated)
 
 
 def _report_sideways(graphs: list[SceneGraph], total: int) -> None:

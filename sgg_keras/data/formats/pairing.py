@@ -43,11 +43,8 @@ class TruthIndex:
             return index
         ends = _ends(prediction)
         shorter = [index for end in ends for index in self._by_path.get(end, ())]
-        found = [
-            index
-            for index in sorted(shorter + self._by_end.get(ends[-1], []))
-            if not _different_files(prediction.image_path, self._truths[index].image_path)
-        ]
+        alike, picture = sorted(shorter + self._by_end.get(ends[-1], [])), prediction.image_path
+        found = [index for index in alike if not _different_files(picture, self._truths[index].image_path)]
         if len(found) > 1:
             options = " or ".join(str(self._truths[index].image) for index in found[:2])
             raise InputError(f"the image {prediction.image} could be {options}. Name it as the truth does.")

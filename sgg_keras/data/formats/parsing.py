@@ -1,22 +1,14 @@
-"""What all readers share: typed JSON, tidy names, and errors that say where."""
+"""Typed JSON, with errors that say where."""
 
 import json
-import logging
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-import numpy as np
 
 from sgg_keras.errors import InputError, faults_in
-from sgg_keras.graphs.boxes import MAX_COORDINATE, check_corners
-from sgg_keras.graphs.scene_graph import SceneGraph
-
-logger = logging.getLogger(__name__)
+from sgg_keras.graphs.boxes import MAX_COORDINATE
 
 T = TypeVar("T")
 
@@ -26,27 +18,7 @@ Side = Annotated[int, msgspec.Meta(ge=1, le=int(MAX_COORDINATE))]
 Name = Annotated[str, msgspec.Meta(pattern=r"[^\s\x00\u200b\ufeff]")]
 FileName = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z", max_length=4096)]
 
-# Where the annotations of any format may lie in a dataset's folder.
-DATA_FILES = tuple(f"{place}*.{kind}" for place in ("", "annotations/") for kind in ("json", "jsonl", "h5"))
-
-_INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\ufeff"))
 NOT_UTF8 = "the text is not UTF-8. Save the file again with the encoding UTF-8."
-_SOUNDS_LIKE_RELATIONS = re.compile(
-    r"(^|[\W_])(rels?($|[\W_])|relation|tripl|edges|predicates)", re.IGNORECASE
-)
-
-
-@lru_cache(maxsize=1 << 16)
-def tidy(name: str) -> str:
-    """One spelling for names that look alike. The cache also makes equal names share one string."""
-    tidied = " ".join(unicodedata.normalize("NFC", name).translate(_INVISIBLE).split())
-    if tidied and tidied != name:
-        logger.info("Reading the name %r as %r.", name, tidied)
-    return tidied
-
-
-def tidy_path(name: str) -> str:
-    return name.strip().replace("\\", "/")
 
 
 def read_text(path: Path) -> str:
@@ -102,88 +74,3 @@ def read_json(path: Path, schema: type[T]) -> T:
     text = read_text(path)
     with faults_in(path):
         return decode(text, schema)
-
-
-def read_names(path: Path) -> tuple[str, ...]:
-    """A JSON list of names, or a name on each line."""
-    text = read_text(path)
-    listed = path.suffix.lower() == ".json" or text.lstrip().startswith(("[", "{"))
-    names = tuple(filter(None, map(tidy, read_json(path, list[Name]) if listed else text.splitlines())))
-    if not names:
-        raise InputError(f"{path} is empty. It needs a JSON list of names, or a name on each line.")
-    return names
-
-
-def refuse_misplaced_relations(text: str, expected: str, known: Iterable[str] = ()) -> None:
-    """Relations under another key would otherwise pass for an image that nobody labelled."""
-    for key, value in decode(text, dict[str, Any]).items():
-        if (
-            _SOUNDS_LIKE_RELATIONS.search(key)
-            and key not in known
-            and value
-            and isinstance(value, list | dict)
-        ):
-            raise InputError(f"looked for relations under `{expected}`, but found `{key}`. Rename that key.")
-
-
-def name_at(names: Sequence[str], index: int, field: str) -> str:
-    if not 0 <= index < len(names):
-        raise InputError(f"{field}: {index} is not among the {len(names)} names, which count from 0.")
-    return names[index]
-
-
-def checked_graph(
-    labels: Iterable[str], boxes: Sequence[Any] | None, rows: Sequence[tuple[int, str, int]], **fields: Any
-) -> SceneGraph:
-    """A graph from (subject index, predicate, object index) rows, with its indices and boxes checked."""
-    names = tuple(labels)
-    ends = [end for s, _, o in rows for end in (s, o)]
-    if ends and not 0 <= min(ends) <= max(ends) < len(names):
-        at = next(at for at, end in enumerate(ends) if not 0 <= end < len(names))
-        raise InputError(
-            f"relations[{at // 2}].{('subject', 'object')[at % 2]}: {ends[at]} is not the index of one of "
-            f"the {len(names)} objects, which count from 0."
-        )
-    graph = SceneGraph(
-        labels=names,
-        boxes=None if boxes is None else np.array(boxes, np.float64).reshape(-1, 4),
-        pairs=np.array(ends, np.int64).reshape(-1, 2),
-        predicates=tuple([row[1] for row in rows]),
-        **fields,
-    )
-    check_corners(graph)
-    return graph
-
-
-def merged_graph(relations: Iterable[tuple[Any, str, Any]], **fields: Any) -> SceneGraph:
-    """A graph from ((label, box), predicate, (label, box)) rows, in which equal objects are one."""
-    objects: dict[tuple[str, Any], int] = {}
-    rows = [
-        (objects.setdefault(s, len(objects)), predicate, objects.setdefault(o, len(objects)))
-        for s, predicate, o in relations
-    ]
-    return checked_graph((label for label, _ in objects), [box for _, box in objects], rows, **fields)
-
-
-def visible(folder: Path, *patterns: str) -> list[Path]:
-    """The matches in order, without hidden ones such as the `._` files that macOS adds to copies."""
-    return [
-        path
-        for path in sorted({path for pattern in patterns for path in folder.glob(pattern)})
-        if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    ]
-
-
-def note_unread(folder: Path, used: Iterable[Path], *patterns: str) -> None:
-    """Names the data files of a folder that were passed over, since one may be a split or its relations."""
-    read = set(used)
-    others = [path for path in visible(folder, *patterns) if path not in read] if folder.is_dir() else []
-    if others:
-        names = ", ".join(path.relative_to(folder).as_posix() for path in others[:6])
-        more = f" and {len(others) - 6} more" * (len(others) > 6)
-        logger.warning("%s: did not read %s%s. To use one, name that file.", folder, names, more)
-
-
-def first_folder(root: Path, *names: str) -> Path:
-    """The first of these folders under `root` that exists, or else `root`."""
-    return next((root / name for name in names if (root / name).is_dir()), root)

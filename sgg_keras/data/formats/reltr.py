@@ -9,7 +9,8 @@ import msgspec
 
 from sgg_keras.data.formats import coco
 from sgg_keras.data.formats.dataset import UNSPLIT, Dataset, files_by_split, split_named
-from sgg_keras.data.formats.parsing import DATA_FILES, Name, convert, note_unread, read_json
+from sgg_keras.data.formats.locating import DATA_FILES, note_unread
+from sgg_keras.data.formats.parsing import Name, convert, read_json
 from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -81,8 +82,7 @@ def _read(file: Path, listed: Any, predicates: list[coco.Category], place: str) 
                         f"{len(members[key])} annotations and one of the {len(known)} "
                         "`rel_categories`, all from 0."
                     )
-                content.rel_annotations.append(
-                    coco.Relation(images[key], members[key][s], members[key][o], predicate)
-                )
-    graphs = zip(content.images, coco.graphs_of(file, content), strict=True)
+                ends = members[key][s], members[key][o]
+                content.rel_annotations.append(coco.Relation(images[key], *ends, predicate))
+    graphs = zip(content.images, coco.read_graphs(file, content), strict=True)
     return [replace(graph, labelled=str(image.id) in triplets) for image, graph in graphs]

@@ -3,23 +3,16 @@
 import logging
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
+from sgg_keras.data.formats.building import tidy, tidy_path
 from sgg_keras.data.formats.dataset import Dataset
+from sgg_keras.data.formats.locating import DATA_FILES, note_unread, visible
 from sgg_keras.data.formats.orientation import turned_photo
-from sgg_keras.data.formats.parsing import (
-    DATA_FILES,
-    FileName,
-    Name,
-    Side,
-    note_unread,
-    read_json,
-    tidy,
-    tidy_path,
-    visible,
-)
+from sgg_keras.data.formats.parsing import FileName, Name, Side, read_json
 from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.boxes import MAX_COORDINATE, MAX_OBJECTS, check_fit
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -44,6 +37,10 @@ _ARRAYS = dict.fromkeys(_IMAGE_KEYS, (1, "split")) | {
     "predicates": (1, "predicates"),
     "relationships": (2, "predicates"),
 }
+
+
+_Arrays = dict[str, np.ndarray]
+_Table = dict[int, str]
 
 
 class _Names(msgspec.Struct):
@@ -146,9 +143,7 @@ def _read_arrays(file: Path) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _check(
-    file: Path, arrays: dict[str, np.ndarray], labels: dict[int, str], predicates: dict[int, str]
-) -> None:
+def _check(file: Path, arrays: _Arrays, labels: _Table, predicates: _Table) -> None:
     def require(key: str, right: np.ndarray, what: str, rows: np.ndarray | None = None) -> None:
         if not right.all():
             row = right.argmin() if rows is None else rows[right.argmin()]
@@ -163,11 +158,8 @@ def _check(
         ("img_to_last_rel", first_relation, last_relation, len(arrays["predicates"])),
     ):
         require(key, (first < 0) | ((first <= last) & (last < total)), "ends no range of rows")
-    require(
-        "img_to_last_box",
-        (first_box < 0) | (last_box - first_box < MAX_OBJECTS),
-        f"gives over {MAX_OBJECTS} boxes",
-    )
+    few_enough = (first_box < 0) | (last_box - first_box < MAX_OBJECTS)
+    require("img_to_last_box", few_enough, f"gives over {MAX_OBJECTS} boxes")
 
     related = np.flatnonzero((first_box >= 0) & (first_relation >= 0))
     rows, owners = _spans(first_relation[related], last_relation[related])
@@ -218,12 +210,7 @@ def _read_images(file: Path, listing: Path, count: int) -> list[_Image] | None:
 
 
 def _graphs(
-    arrays: dict[str, np.ndarray],
-    rows: np.ndarray,
-    images: list[_Image] | None,
-    labels: dict[int, str],
-    predicates: dict[int, str],
-    root: Path,
+    arrays: _Arrays, rows: Any, images: list[_Image] | None, labels: _Table, predicates: _Table, root: Path
 ) -> list[SceneGraph]:
     _, first_box, last_box, first_relation, last_relation = (arrays[key][rows] for key in _IMAGE_KEYS)
     box_rows, box_owners = _spans(first_box, last_box)
@@ -268,9 +255,8 @@ def _graphs(
         turned = {at for at in strays if turned_photo(graphs[at])}
         check_fit([graph for at, graph in enumerate(graphs) if at not in turned])
         clipped = ~np.isin(box_owners, list(turned))
-        boxes[clipped] = boxes[clipped].clip(
-            0, np.tile(sizes[clipped] - 1, 2)
-        )  # The graphs hold views of it.
+        # In place, since the graphs hold views of it.
+        boxes[clipped] = boxes[clipped].clip(0, np.tile(sizes[clipped] - 1, 2))
     return graphs
 
 
@@ -281,8 +267,6 @@ def _slices(lengths: np.ndarray) -> list[slice]:
 
 def _picture_folders(root: Path) -> dict[str, Path]:
     """The folder of each picture: they come in two archives, which some people unpack into one."""
-    folders = [
-        root / "images",
-        *visible(root, *(f"{place}VG_100[Kk]*" for place in ("", "images*/", f"{_SUBFOLDER}/"))),
-    ]
+    patterns = (f"{place}VG_100[Kk]*" for place in ("", "images*/", f"{_SUBFOLDER}/"))
+    folders = [root / "images", *visible(root, *patterns)]
     return {picture.name: folder for folder in folders if folder.is_dir() for picture in folder.iterdir()}

@@ -6,21 +6,10 @@ from typing import Any
 
 import msgspec
 
+from sgg_keras.data.formats.building import merged_graph, name_at, read_names
 from sgg_keras.data.formats.dataset import Dataset, files_by_split, split_named
-from sgg_keras.data.formats.parsing import (
-    DATA_FILES,
-    Corners,
-    FileName,
-    Side,
-    convert,
-    first_folder,
-    merged_graph,
-    name_at,
-    note_unread,
-    read_json,
-    read_names,
-    visible,
-)
+from sgg_keras.data.formats.locating import DATA_FILES, first_folder, note_unread, visible
+from sgg_keras.data.formats.parsing import Corners, FileName, Side, convert, read_json
 from sgg_keras.errors import faults_in
 from sgg_keras.files import is_file
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -56,7 +45,7 @@ def open_dataset(path: Path) -> Dataset | None:
     tables = folder / "objects.json", folder / "predicates.json"
     # COCO files go by the name annotations_train.json too.
     files = [file for file in visible(folder, "annotations_*.json") if path in (root, file)]
-    files = [file for file in files if split_named(_word(file))]
+    files = [file for file in files if split_named(file.stem.partition("_")[2])]
     if not (files and any(table.exists() for table in tables)):
         return None
     labels, predicates = map(read_names, tables)
@@ -66,12 +55,8 @@ def open_dataset(path: Path) -> Dataset | None:
     return Dataset(path, FORMAT, loaders, labels, predicates)
 
 
-def _word(file: Path) -> str:
-    return file.stem.removeprefix("annotations_")
-
-
 def _read(file: Path, labels: tuple[str, ...], predicates: tuple[str, ...]) -> list[SceneGraph]:
-    split = _word(file)
+    split = file.stem.partition("_")[2]
     images = f"sg_{split}_images"
     folder = first_folder(file.parent, images, f"sg_dataset/{images}", f"../sg_dataset/{images}")
     size_file = file.with_name(f"{split}_image_metadata.json")
@@ -84,13 +69,10 @@ def _read(file: Path, labels: tuple[str, ...], predicates: tuple[str, ...]) -> l
         stem = name.rpartition(".")[0]
         image = on_disk[stem] if stem in on_disk and not is_file(folder / name) else name
         with faults_in(f"{file}, image {name}"):
-            rows = [
-                (
-                    relation.subject.as_object(labels, "subject.category"),
-                    name_at(predicates, relation.predicate, "predicate"),
-                    relation.object.as_object(labels, "object.category"),
-                )
-                for relation in convert(relations, list[_Relation])
-            ]
+            rows = []
+            for relation in convert(relations, list[_Relation]):
+                subject = relation.subject.as_object(labels, "subject.category")
+                predicate = name_at(predicates, relation.predicate, "predicate")
+                rows.append((subject, predicate, relation.object.as_object(labels, "object.category")))
             graphs.append(merged_graph(rows, image=image, folder=folder, **sizes.get(stem, {})))
     return graphs

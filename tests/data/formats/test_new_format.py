@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from sgg_keras.data import formats
+from sgg_keras.data.formats.building import merged_graph
 from sgg_keras.data.formats.dataset import UNSPLIT, Dataset
-from sgg_keras.data.formats.parsing import merged_graph, read_text
+from sgg_keras.data.formats.parsing import read_text
 from sgg_keras.errors import InputError
 
 FORMAT = "triplets"
