@@ -10,7 +10,7 @@ import numpy as np
 import sgg_keras as sgg
 from benchmarks.answer_accuracy import answer_accuracy
 from sgg_keras.cli.terminal import percent, print_table
-from sgg_keras.data.synthetic.canvas_graphs import with_pictures
+from sgg_keras.data.synthetic.canvases import with_pictures
 from sgg_keras.evaluation.answers import choose_seen_threshold
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.preparing import inputs_for

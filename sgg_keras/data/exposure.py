@@ -42,11 +42,8 @@ class Exposure:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
-        joined = {name: base64.b64decode(config[name]["marks"]) for name in SPLITS}
-        return cls(
-            {
-                name: frozenset(marks[at : at + MARK_BYTES] for at in range(0, len(marks), MARK_BYTES))
-                for name, marks in joined.items()
-            },
-            {name: config[name]["images"] for name in SPLITS},
-        )
+        marks = {}
+        for name in SPLITS:
+            joined = base64.b64decode(config[name]["marks"])
+            marks[name] = frozenset(joined[at : at + MARK_BYTES] for at in range(0, len(joined), MARK_BYTES))
+        return cls(marks, {name: config[name]["images"] for name in SPLITS})

@@ -40,9 +40,7 @@ def check_findable(
     train: Sequence[SceneGraph], known: Collection[str], finder: str, remedy: str, most_lost: float
 ) -> None:
     """Refuses if over the share `most_lost` of the relations have an end whose label is not `known`."""
-    ends = [
-        {graph.labels[s], graph.labels[o]}.difference(known) for graph in train for s, _, o in graph.rows()
-    ]
+    ends = [{graph.labels[s], graph.labels[o]}.difference(known) for graph in train for s, o in graph.pairs]
     if lost := sum(map(bool, ends)):
         labels = [label for label, _ in Counter(label for end in ends for label in sorted(end)).most_common()]
         listed = ", ".join(map(repr, labels[:12])) + (f" and {len(labels) - 12} more" if labels[12:] else "")

@@ -21,20 +21,12 @@ class FrequencyTable:
         shape = (len(vocabulary.labels), len(vocabulary.labels), len(vocabulary.predicates) + 1)
         keys = [np.empty(0, np.int64)]
         for graph in graphs:
-            labels, predicates = (
-                vocabulary.label_ids(graph.labels),
-                vocabulary.predicate_ids(graph.predicates),
-            )
+            labels = vocabulary.label_ids(graph.labels)
+            related = np.column_stack([labels[graph.pairs], vocabulary.predicate_ids(graph.predicates)])
             unrelated = ~np.eye(len(labels), dtype=bool)
-            proper = graph.pairs[:, 0] != graph.pairs[:, 1]
             unrelated[*graph.pairs.T] = False
-            others = np.argwhere(unrelated)
-            rows = np.vstack(
-                [
-                    np.column_stack([labels[graph.pairs], predicates])[proper],
-                    np.pad(labels[others], ((0, 0), (0, 1))),
-                ]
-            )
+            others = np.pad(labels[np.argwhere(unrelated)], ((0, 0), (0, 1)))
+            rows = np.vstack([related[graph.pairs[:, 0] != graph.pairs[:, 1]], others])
             keys.append(np.ravel_multi_index(tuple(rows[(rows >= 0).all(axis=1)].T), shape))
         found, counts = np.unique(np.concatenate(keys), return_counts=True)
         return cls(vocabulary, np.column_stack([*np.unravel_index(found, shape), counts]))

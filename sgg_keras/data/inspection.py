@@ -49,19 +49,15 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
             "predicates": Counter(predicate for graph in graphs for predicate in graph.predicates),
         }
         findings: dict[str, dict[str, Any]] = {}
-        for finding, count, example in (
-            *_of_images(graphs, marks, earlier),
-            *_of_names(counts, splits.get("train")),
-        ):
+        found = [*_of_images(graphs, marks, earlier), *_of_names(counts, splits.get("train"))]
+        for finding, count, example in found:
             findings.setdefault(finding, {"count": 0, "example": example})["count"] += count
         splits[name] = {
             "images": len(graphs),
             "objects": counts["labels"].total(),
             "relations": counts["predicates"].total(),
             "most_objects": max((len(graph.labels) for graph in graphs), default=0),
-            **{
-                kind: dict(sorted(each.items(), key=lambda e: (-e[1], e[0]))) for kind, each in counts.items()
-            },
+            **{kind: dict(sorted(counts[kind].items(), key=lambda e: (-e[1], e[0]))) for kind in counts},
             "findings": {finding: findings[finding] for finding in FINDINGS if finding in findings},
         }
     return {"format": dataset.format, "splits": splits}

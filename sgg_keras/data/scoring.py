@@ -42,12 +42,9 @@ def score_predictions(
     # The names that a dataset declares need not be all that it uses.
     labels = {*dataset.labels, *(name for graph in truths for name in graph.labels)}
     known = {*dataset.predicates, *(name for graph in truths for name in graph.predicates)}
-    names = dataset.predicates
-    if predicates:
-        listed = Names(known)
-        names = tuple(listed[name] for name in predicates)
+    listed = map(Names(known).__getitem__, predicates) if predicates else dataset.predicates
     # Other toolkits' lists begin with this name, which would lower mean recall.
-    names = tuple(name for name in names if name != "__background__")
+    names = tuple(name for name in listed if name != "__background__")
     triplets = None if seen is None else _seen(seen, Spelling(labels, known), truths)
     scorer = Scorer(names, ks, triplets, drop_duplicates=drop_duplicates)
     spelling = Spelling(labels, [*known, *names])

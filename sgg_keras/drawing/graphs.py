@@ -62,11 +62,8 @@ def draw_graph(graph: SceneGraph, path: str | Path | None = None, top: int = 30)
 
     if not graph.labels:
         sheet.text("no objects", sheet.corners[:1] + CELL / 2, "white")
-    counts = (
-        (len(objects), len(graph.labels), "objects"),
-        (len(shown.pairs), len(_distinct(graph)), "relations"),
-    )
-    if cuts := [f"{drawn} of {total} {name}" for drawn, total, name in counts if drawn < total]:
+    counts = {"objects": (len(objects), len(graph.labels)), "relations": (len(lines), len(_distinct(graph)))}
+    if cuts := [f"{drawn} of {total} {name}" for name, (drawn, total) in counts.items() if drawn < total]:
         sheet.caption(0, ", ".join(cuts))
     return sheet.finish(path)
 
@@ -104,8 +101,7 @@ def _excerpt(graph: SceneGraph, top: int) -> tuple[SceneGraph, np.ndarray]:
     objects = np.sort(np.array(list(dict.fromkeys(by_importance))[:MAX_OBJECTS], int))
     rows = graph.rows()
     named = replace(graph, labels=tuple(numbered(graph.labels)))
-    shown = named.with_relations([rows[index] for index in best]).select(objects)
-    return shown, objects
+    return named.with_relations([rows[index] for index in best]).select(objects), objects
 
 
 def _distinct(graph: SceneGraph) -> list[int]:
@@ -139,9 +135,8 @@ def _hints(graph: SceneGraph) -> np.ndarray:
 
 
 def _wrapped(name: str) -> str:
-    return textwrap.fill(
-        "".join(c if c.isprintable() else " " for c in name), 16, max_lines=2, placeholder="…"
-    )
+    printable = "".join(c if c.isprintable() else " " for c in name)
+    return textwrap.fill(printable, 16, max_lines=2, placeholder="…")
 
 
 class _Sheet:
@@ -185,9 +180,7 @@ class _Sheet:
         for index in np.argsort(np.diff(boxes, axis=1).prod(axis=(1, 2)), kind="stable"):
             (x1, y1), (x2, y2) = boxes[index]
             colour = _COLOURS[index % len(_COLOURS)]
-            self.axes.add_patch(
-                Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color=colour, linewidth=1.8)
-            )
+            self.axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color=colour, lw=1.8))
             tag, size = self._tag(self.names[index], colour, 8.5, "square,pad=0.15")
             w, h = size / 2
             within, beyond = (y1 + h, y2 - h), (y1 - h, y2 + h)

@@ -14,8 +14,8 @@ class CanvasScorer:
     """
 
     def __init__(self) -> None:
-        self._canvases = self._right = 0
-        self._relations = self._right_subjects = self._right_objects = self._right_predicates = 0
+        self._canvases = self._right = self._relations = 0
+        self._right_parts = dict.fromkeys(("subject", "object", "relation"), 0)
 
     def add(self, truth: SceneGraph, prediction: SceneGraph | None) -> None:
         self._canvases += 1
@@ -31,17 +31,13 @@ class CanvasScorer:
         named = [i is not None and prediction.labels[i] == truth.labels[t] for t, i in enumerate(partners)]
         relations = {candidate[1:4] for candidate in offered}
         for s, predicate, o in matching.rows:
-            self._right_subjects += named[s]
-            self._right_objects += named[o]
-            self._right_predicates += (partners[s], predicate, partners[o]) in relations
+            self._right_parts["subject"] += named[s]
+            self._right_parts["object"] += named[o]
+            self._right_parts["relation"] += (partners[s], predicate, partners[o]) in relations
 
     def result(self) -> dict[str, Any]:
-        return {
-            "accuracy": share(self._right, self._canvases),
-            "subject_accuracy": share(self._right_subjects, self._relations),
-            "object_accuracy": share(self._right_objects, self._relations),
-            "relation_accuracy": share(self._right_predicates, self._relations),
-        }
+        parts = {f"{part}_accuracy": share(n, self._relations) for part, n in self._right_parts.items()}
+        return {"accuracy": share(self._right, self._canvases), **parts}
 
 
 def _partners(matching: Matching) -> list[int | None]:

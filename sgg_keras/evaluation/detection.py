@@ -1,7 +1,7 @@
 """COCO average precision of the objects at IoU 0.5, from pycocotools."""
 
 import io
-from collections.abc import Iterable
+from collections import defaultdict
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -14,14 +14,13 @@ from sgg_keras.graphs.scene_graph import SceneGraph
 
 
 class DetectionScorer:
-    """The mean is over the labels that occur in the truth, whether or not `labels` has them."""
+    """The mean is over the labels that occur in the truth."""
 
-    def __init__(self, labels: Iterable[str]) -> None:
-        self._labels = {name: index for index, name in enumerate(dict.fromkeys(labels))}
+    def __init__(self) -> None:
         self._images = 0
         # By label: one row of image, x, y, width, height and score for each box.
-        self._true: dict[int, list[tuple[float, ...]]] = {}
-        self._found: dict[int, list[tuple[float, ...]]] = {}
+        self._true: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+        self._found: dict[str, list[tuple[float, ...]]] = defaultdict(list)
 
     def add(self, truth: SceneGraph, prediction: SceneGraph | None) -> None:
         if truth.boxes is None:
@@ -30,19 +29,14 @@ class DetectionScorer:
         for graph, rows in ((truth, self._true), (prediction, self._found)):
             if graph is None or graph.boxes is None:
                 continue
-            objects = zip(
-                graph.labels, boxes_in_frame(graph, truth), graph.object_scores.tolist(), strict=True
-            )
-            for name, (x1, y1, x2, y2), score in sorted(objects):
-                label = self._labels.setdefault(name, len(self._labels))
-                rows.setdefault(label, []).append((self._images, x1, y1, x2 - x1 + 1, y2 - y1 + 1, score))
+            boxes, scores = boxes_in_frame(graph, truth), graph.object_scores.tolist()
+            for name, (x1, y1, x2, y2), score in sorted(zip(graph.labels, boxes, scores, strict=True)):
+                rows[name].append((self._images, x1, y1, x2 - x1 + 1, y2 - y1 + 1, score))
 
     def result(self) -> dict[str, Any]:
         # A label at a time, since pycocotools otherwise visits every label in every image.
         with redirect_stdout(io.StringIO()):
-            each = [
-                _average_precision(rows, self._found.get(label, [])) for label, rows in self._true.items()
-            ]
+            each = [_average_precision(rows, self._found[name]) for name, rows in self._true.items()]
         return {"AP50": float(np.mean(each)) if each else None}
 
 

@@ -30,11 +30,9 @@ def boxes_in_frame(graph: SceneGraph, truth: SceneGraph) -> list[Box]:
             f"The size of {truth.image} is in neither the truth nor the prediction, so their boxes cannot be "
             "compared. Give the predictions `width` and `height`, or put the pictures beside the truth."
         )
-    boxes = (
-        graph.boxes if (graph.width, graph.height) == (width, height) else graph.scaled(width, height).boxes
-    )
-    assert boxes is not None
-    rows = boxes.tolist()
+    scaled = graph if (graph.width, graph.height) == (width, height) else graph.scaled(width, height)
+    assert scaled.boxes is not None
+    rows = scaled.boxes.tolist()
     last = [width - 1, height - 1] * 2
     for index, (x1, y1, x2, y2) in enumerate(rows):
         if x1 < 0 or y1 < 0 or x2 > last[0] or y2 > last[1]:
@@ -58,30 +56,20 @@ class Matching:
         for row, triplet in enumerate(self.triplets):
             self._rows_named.setdefault(triplet, []).append(row)
 
-    def candidates(self, predicate_order: Mapping[str, int]) -> list[Candidate]:
+    def candidates(self, order: Mapping[str, int]) -> list[Candidate]:
         """The predicted relations, best first and each once.
 
-        Equal scores are ordered by predicate, then by the objects' labels and boxes, so that the order
+        Equal scores go by the predicates' `order`, then by the objects' labels and boxes, so that the order
         in which a prediction lists things never matters.
         """
-        graph, last = self.prediction, len(predicate_order)
+        graph, last = self.prediction, len(order)
         scores = graph.object_scores.tolist()
         objects = list(zip(graph.labels, self.boxes, strict=True))
         relations = zip(graph.pairs.tolist(), graph.predicates, graph.relation_scores.tolist(), strict=True)
-        ranked = [
-            (
-                -scores[s] * scores[o] * own,
-                -own,
-                predicate_order.get(p, last),
-                p,
-                objects[s],
-                objects[o],
-                s,
-                o,
-            )
+        ranked = sorted(
+            (-scores[s] * scores[o] * own, -own, order.get(p, last), p, objects[s], objects[o], s, o)
             for (s, o), p, own in relations
-        ]
-        ranked.sort()
+        )
         offered: dict[tuple[int, int], set[str]] = {}
         candidates = []
         for negated, _, _, predicate, _, _, s, o in ranked:

@@ -58,9 +58,8 @@ class OpenImagesTally:
             for right in (self._right_relations, self._right_phrases)
         )
         recall = self._hits / total
-        return dict(
-            zip(KEYS, (recall, relation, phrase, 0.2 * recall + 0.4 * (relation + phrase)), strict=True)
-        )
+        score = 0.2 * recall + 0.4 * (relation + phrase)
+        return dict(zip(KEYS, (recall, relation, phrase, score), strict=True))
 
 
 def _summed_precision(scores: Sequence[float], right_scores: Sequence[float]) -> float:

@@ -21,9 +21,7 @@ _SAME_BOX_PIXELS = 0.51
 
 def seen_triplets(graphs: Iterable[SceneGraph]) -> set[Triplet]:
     """The (subject, predicate, object) names in the training graphs; zero-shot recall is over all others."""
-    return {
-        (graph.labels[s], predicate, graph.labels[o]) for graph in graphs for s, predicate, o in graph.rows()
-    }
+    return {(graph.labels[s], p, graph.labels[o]) for graph in graphs for s, p, o in graph.rows()}
 
 
 class _Recall:
@@ -116,8 +114,7 @@ class Scorer:
 
     def result(self) -> dict[str, Any]:
         """Fractions, ready for JSON; None where there was nothing to measure."""
-        extra = sorted(self._totals.keys() - self._predicates.keys())
-        if extra:
+        if extra := sorted(self._totals.keys() - self._predicates.keys()):
             logger.warning(
                 "The truth has predicates outside the vocabulary. They are scored and count in mR: %s",
                 ", ".join(extra),
@@ -147,9 +144,8 @@ class Scorer:
     def _accuracy_with_pairs_given(self, k: float) -> float | None:
         if self._pairs_given is None:
             return None
-        return share(
-            sum(count for rank, count in self._pairs_given.items() if rank < k), self._totals.total()
-        )
+        hits = sum(count for rank, count in self._pairs_given.items() if rank < k)
+        return share(hits, self._totals.total())
 
     def _of_predicate(self, name: str) -> dict[str, float | None]:
         recall = self._constrained.predicates.get(name) or _Recall(self._ks)

@@ -77,11 +77,8 @@ def outside(graph: SceneGraph, slack: float = SLACK) -> list[int]:
         return []
     left, top = -slack * graph.width, -slack * graph.height
     right, bottom = graph.width - left, graph.height - top
-    return [
-        index
-        for index, (x1, y1, x2, y2) in enumerate(graph.boxes.tolist())
-        if x2 > right or y2 > bottom or x1 < left or y1 < top
-    ]
+    boxes = enumerate(graph.boxes.tolist())
+    return [index for index, (x1, y1, x2, y2) in boxes if x2 > right or y2 > bottom or x1 < left or y1 < top]
 
 
 def check_boxes(graph: SceneGraph) -> None:

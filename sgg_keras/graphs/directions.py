@@ -4,14 +4,8 @@ import numpy as np
 
 # Anticlockwise from the right, 45° apart.
 DIRECTIONS = (
-    "right of",
-    "above right of",
-    "above",
-    "above left of",
-    "left of",
-    "below left of",
-    "below",
-    "below right of",
+    *("right of", "above right of", "above", "above left of"),
+    *("left of", "below left of", "below", "below right of"),
 )
 INVERSES = {name: DIRECTIONS[(index + 4) % 8] for index, name in enumerate(DIRECTIONS)}
 MIRRORS = {name: DIRECTIONS[(4 - index) % 8] for index, name in enumerate(DIRECTIONS) if index % 4 != 2}

@@ -9,12 +9,8 @@ from sgg_keras.graphs.directions import DIRECTIONS, INVERSES, MIRRORS, direction
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 
-VOCABULARY = Vocabulary(
-    labels=(),
-    predicates=("inside", *DIRECTIONS, "overlapping"),
-    inverses={**INVERSES, "inside": "around"},
-    mirrors=MIRRORS,
-)
+_PREDICATES = ("inside", *DIRECTIONS, "overlapping")
+VOCABULARY = Vocabulary((), _PREDICATES, INVERSES | {"inside": "around"}, MIRRORS)
 # Boxes are drawn loosely: one is inside a larger one that covers this share of it.
 INSIDE_SHARE = 0.9
 _REGIONS = (
@@ -70,13 +66,9 @@ def measured_graph(scene: SceneGraph, top: int | None = None) -> SceneGraph:
     overlapping = (shared[:, 2:] > shared[:, :2]).all(axis=1)
     holds = np.column_stack([within, directions(subjects, objects) & apart[:, None], overlapping & apart])
     rows, columns = np.argwhere(holds)[:top].T
-    return replace(
-        scene,
-        pairs=pairs[rows],
-        predicates=tuple(VOCABULARY.predicates[column] for column in columns.tolist()),
-        relation_scores=np.ones(len(rows)),
-        labelled=True,
-    )
+    predicates = tuple(VOCABULARY.predicates[column] for column in columns.tolist())
+    scores = np.ones(len(rows))
+    return replace(scene, pairs=pairs[rows], predicates=predicates, relation_scores=scores, labelled=True)
 
 
 def region(box: np.ndarray, width: int, height: int) -> str:

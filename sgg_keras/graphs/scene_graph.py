@@ -102,12 +102,9 @@ class SceneGraph:
 
     def with_relations(self, rows: Sequence[tuple[int, str, int]]) -> SceneGraph:
         """With these (subject index, predicate, object index) in place of its own, each scored 1."""
-        return replace(
-            self,
-            pairs=np.array([(subject, target) for subject, _, target in rows], np.int64).reshape(-1, 2),
-            predicates=tuple(predicate for _, predicate, _ in rows),
-            relation_scores=np.ones(len(rows)),
-        )
+        pairs = np.array([(subject, target) for subject, _, target in rows], np.int64).reshape(-1, 2)
+        predicates = tuple(predicate for _, predicate, _ in rows)
+        return replace(self, pairs=pairs, predicates=predicates, relation_scores=np.ones(len(rows)))
 
     def scaled(self, width: int, height: int) -> SceneGraph:
         """For the picture at another size. Without a size of its own, the boxes stay as they are."""
@@ -121,9 +118,8 @@ class SceneGraph:
         if self.boxes is None or not self.width:
             return self
         boxes = self.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [self.width - 1, 0] * 2
-        return replace(
-            self, boxes=boxes, predicates=tuple((mirrors or {}).get(p, p) for p in self.predicates)
-        )
+        predicates = tuple((mirrors or {}).get(name, name) for name in self.predicates)
+        return replace(self, boxes=boxes, predicates=predicates)
 
     def rows(self) -> list[tuple[int, str, int]]:
         """(subject index, predicate, object index) of each relation, in stored order."""

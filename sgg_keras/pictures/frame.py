@@ -1,7 +1,5 @@
 """A picture, with where and when it comes from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +21,7 @@ class Frame:
     """In seconds, where it is known."""
 
     @classmethod
-    def of(cls, scene: SceneGraph) -> Frame:
+    def of(cls, scene: SceneGraph) -> "Frame":
         """The scene's frame, or else the file that it names. It may have neither."""
         return scene.frame or cls(source=scene.image_path)
 

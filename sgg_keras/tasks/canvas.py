@@ -12,8 +12,7 @@ import numpy as np
 
 from sgg_keras.data.batches.canvases import CanvasBatches, Purpose, Redrawing, canvas_vocabulary
 from sgg_keras.data.splits import check_split
-from sgg_keras.data.synthetic.canvas_graphs import with_pictures
-from sgg_keras.data.synthetic.canvases import CanvasRecipe, draw_layouts, split_layouts
+from sgg_keras.data.synthetic.canvases import CanvasRecipe, draw_layouts, split_layouts, with_pictures
 from sgg_keras.data.synthetic.fashion_mnist import LABELS, FashionMnist, load_items
 from sgg_keras.errors import InputError
 from sgg_keras.evaluation.answers import choose_seen_threshold
@@ -88,10 +87,8 @@ class CanvasTask(Task):
             count = min(3, self.recipe.max_items)
             three = two.model_copy(update={"min_items": count, "max_items": count, "distinct_items": count})
             result = self._scores(model, two, split, "describe")
-            result |= {
-                f"question_{name}": value
-                for name, value in self._answering(model.asking(), three, split).items()
-            }
+            answering = self._answering(model.asking(), three, split)
+            result |= {f"question_{name}": value for name, value in answering.items()}
             whole = self._scoring_set(self.recipe, split, "multitask")
             result["whole_graph_accuracy"] = score(model, whole)[0]["accuracy"]
         return result | {"split": split, "from_sample": self.items.is_sample}
@@ -106,9 +103,8 @@ class CanvasTask(Task):
             scores.append(keras.ops.convert_to_numpy(model.run(inputs)["object_probs"]).max(axis=1))
             present.append((targets["true_labels"][..., None] == np.arange(len(LABELS))).any(axis=1))
         best, there = np.concatenate(scores), np.concatenate(present)
-        model.calibration = replace(
-            model.calibration, seen_threshold=choose_seen_threshold(best[there], best[~there])
-        )
+        threshold = choose_seen_threshold(best[there], best[~there])
+        model.calibration = replace(model.calibration, seen_threshold=threshold)
 
     def fingerprints(self) -> dict[str, str]:
         return {
@@ -119,42 +115,36 @@ class CanvasTask(Task):
     def samples(self, model: RelationModel, count: int) -> list[SceneGraph]:
         batches = self.dataset("test", count)
         inputs = batches[0][0]
-        return with_pictures(
-            predicted_graphs(model, batches.graphs(0)[0], model.run(inputs)), inputs["image"][..., 0]
-        )
+        graphs = predicted_graphs(model, batches.graphs(0)[0], model.run(inputs))
+        return with_pictures(graphs, inputs["image"][..., 0])
 
     def _new_model(self, context: keras.layers.Layer | None) -> RelationModel:
         if context is not None:
             raise InputError("Only SQUAT has context layers to swap. Leave `context` out for a canvas task.")
         noise: float | None = self.recipe.noise
-        if self.config.data.path not in (None, "sample") and not recognises(
-            self.items.split("train").images[:100]
-        ):
+        own_items = self.config.data.path not in (None, "sample")
+        if own_items and not recognises(self.items.split("train").images[:100]):
             logger.warning(
                 "These items are not Fashion-MNIST's, so the model will not check that one is there."
             )
             noise = None
-        return _MODELS[self.purpose](
-            self.config.model, canvas_vocabulary(self.purpose), self.recipe.size, self.recipe.max_items, noise
-        )
+        kind, vocabulary = _MODELS[self.purpose], canvas_vocabulary(self.purpose)
+        return kind(self.config.model, vocabulary, self.recipe.size, self.recipe.max_items, noise)
 
     def _scoring_set(
         self, recipe: CanvasRecipe, split: str, purpose: Purpose, limit: int | None = None
     ) -> CanvasBatches:
         items = self.items.split(split)
-        return CanvasBatches(
-            recipe, items, split_layouts(recipe, items, split)[:limit], purpose, _SCORING_BATCH
-        )
+        layouts = split_layouts(recipe, items, split)[:limit]
+        return CanvasBatches(recipe, items, layouts, purpose, _SCORING_BATCH)
 
     def _scores(
         self, model: RelationModel, recipe: CanvasRecipe, split: str, purpose: Purpose
     ) -> dict[str, Any]:
         result = score(model, self._scoring_set(recipe, split, purpose))[0]
         if recipe.held_out:
-            items, random = self.items.split(split), np.random.RandomState(3)
-            layouts = draw_layouts(
-                recipe, items, min(_HELD_OUT_CANVASES, recipe.counts.test), random, show=recipe.held_out
-            )
+            items, count = self.items.split(split), min(_HELD_OUT_CANVASES, recipe.counts.test)
+            layouts = draw_layouts(recipe, items, count, np.random.RandomState(3), show=recipe.held_out)
             held_out = CanvasBatches(recipe, items, layouts, purpose, _SCORING_BATCH)
             result["held_out_accuracy"] = score(model, held_out)[0]["accuracy"]
         return result

@@ -7,7 +7,7 @@ TRUTH = graph([("cup", (0, 0, 9, 9)), ("table", (20, 0, 29, 9))])
 
 
 def average_precision(*predictions):
-    scorer = DetectionScorer(["cup", "absent"])
+    scorer = DetectionScorer()
     for prediction in predictions:
         scorer.add(TRUTH, prediction)
     return scorer.result()["AP50"]

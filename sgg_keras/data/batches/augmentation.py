@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import UNKNOWN, Vocabulary
 from sgg_keras.settings import Rate, Settings
 
+_Arrays = dict[str, np.ndarray]
 _SIDE = re.compile(r"(?<![a-z])(left|right)", re.IGNORECASE)
 
 
@@ -28,17 +30,13 @@ class SceneAugmentation(Settings):
 
 def mirror_pairs(predicates: Sequence[str]) -> dict[str, str]:
     """The predicates that become each other when `left` and `right` are exchanged."""
-
-    def plain(name: str, swap: bool) -> str:
-        lower = name.lower()
-        return _SIDE.sub(lambda side: "left" if side[0] == "right" else "right", lower) if swap else lower
-
-    by_plain = {plain(name, False): name for name in predicates}
-    return {
-        name: by_plain[plain(name, True)]
-        for name in predicates
-        if _SIDE.search(name) and plain(name, True) in by_plain
-    }
+    by_lower = {name.lower(): name for name in predicates}
+    pairs = {}
+    for name in filter(_SIDE.search, predicates):
+        swapped = _SIDE.sub(lambda side: "left" if side[0] == "right" else "right", name.lower())
+        if swapped in by_lower:
+            pairs[name] = by_lower[swapped]
+    return pairs
 
 
 def unmirrorable(graphs: Sequence[SceneGraph], vocabulary: Vocabulary) -> str | None:
@@ -50,35 +48,21 @@ def unmirrorable(graphs: Sequence[SceneGraph], vocabulary: Vocabulary) -> str | 
     for name in (*vocabulary.labels, *vocabulary.predicates):
         if _SIDE.search(name) and name not in vocabulary.mirrors:
             return name
-    related = [graph for graph in graphs if graph.predicates and graph.boxes is not None]
+    related = [(graph, graph.boxes) for graph in graphs if graph.predicates and graph.boxes is not None]
     if not related:
         return None
-    ids = np.concatenate([vocabulary.predicate_ids(graph.predicates) for graph in related]).clip(0)
-    centres = np.concatenate(
-        [graph.boxes[:, ::2].sum(axis=1)[graph.pairs] for graph in related if graph.boxes is not None]
-    )
-    size = len(vocabulary.predicates) + 1
-    lean, counts = (
-        np.abs(np.bincount(ids, np.sign(centres[:, 0] - centres[:, 1]), size)),
-        np.bincount(ids, minlength=size),
-    )
+    ids = np.concatenate([vocabulary.predicate_ids(graph.predicates) for graph, _ in related]).clip(0)
+    centres = np.concatenate([boxes[:, ::2].sum(axis=1)[graph.pairs] for graph, boxes in related])
+    counts = np.bincount(ids)
+    lean = np.abs(np.bincount(ids, np.sign(centres[:, 0] - centres[:, 1])))
     # Over 85% on one side, and by more than chance.
     sided = (lean > 0.7 * counts) & (lean > 3.5 * np.sqrt(counts))
-    return next(
-        (
-            name
-            for name, flag in zip(vocabulary.predicates, sided[1:], strict=True)
-            if flag and name not in vocabulary.mirrors
-        ),
-        None,
-    )
+    names = compress(vocabulary.predicates, sided[1:])
+    return next((name for name in names if name not in vocabulary.mirrors), None)
 
 
 def augment(
-    inputs: dict[str, np.ndarray],
-    targets: dict[str, np.ndarray],
-    settings: SceneAugmentation,
-    random: np.random.Generator,
+    inputs: _Arrays, targets: _Arrays, settings: SceneAugmentation, random: np.random.Generator
 ) -> None:
     """Moves the given and the true boxes together, then jitters the given ones and blanks some labels."""
     picture = np.tile(inputs["image_size"], 2)[:, None]
@@ -87,7 +71,6 @@ def augment(
     for arrays, name in ((inputs, "boxes"), (targets, "true_boxes")):
         arrays[name][:] = (arrays[name] - picture / 2) * scale + picture / 2 + shift
     boxes = inputs["boxes"]
-    boxes += random.normal(0, settings.jitter, boxes.shape).clip(-0.1, 0.1) * np.tile(
-        boxes[..., 2:] - boxes[..., :2], 2
-    )
+    sides = np.tile(boxes[..., 2:] - boxes[..., :2], 2)
+    boxes += random.normal(0, settings.jitter, boxes.shape).clip(-0.1, 0.1) * sides
     inputs["labels"][random.random(inputs["labels"].shape) < settings.blank_labels] = UNKNOWN

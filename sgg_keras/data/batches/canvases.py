@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from sgg_keras.data.batches.scored import ScoredBatches
-from sgg_keras.data.synthetic.canvas_graphs import canvas_graphs
 from sgg_keras.data.synthetic.canvases import CanvasRecipe, ItemAugmentation, Layouts, draw_layouts, paint
 from sgg_keras.data.synthetic.fashion_mnist import LABELS, Items
 from sgg_keras.evaluation.canvases import CanvasScorer
@@ -38,42 +37,34 @@ class Redrawing:
     """Ask about every ordered pair of a canvas, not just one."""
 
 
+@dataclass(eq=False, repr=False)
 class CanvasBatches(ScoredBatches):
     """Inputs are `image`, and for `question` the two classes. Targets are as `TruthMatching` reads them."""
 
-    def __init__(
-        self,
-        recipe: CanvasRecipe,
-        items: Items,
-        layouts: Layouts,
-        purpose: Purpose,
-        batch_size: int,
-        redrawing: Redrawing | None = None,
-    ) -> None:
+    recipe: CanvasRecipe
+    items: Items
+    first_layouts: Layouts
+    purpose: Purpose
+    batch_size: int
+    redrawing: Redrawing | None = None
+
+    def __post_init__(self) -> None:
         super().__init__()
-        self.recipe, self.items, self.purpose, self.redrawing = recipe, items, purpose, redrawing
-        self.batch_size = batch_size
-        self._first_layouts = layouts
-        self._predicate_ids = canvas_vocabulary(purpose).predicate_ids(DIRECTIONS).clip(0)
+        self._predicate_ids = canvas_vocabulary(self.purpose).predicate_ids(DIRECTIONS).clip(0)
         self._layouts = lru_cache(1)(self._plan)
 
     def __len__(self) -> int:
-        return -(-len(self._first_layouts) // self.batch_size)
+        return -(-len(self.first_layouts) // self.batch_size)
 
     def __getitem__(self, index: int) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         layouts = self._batch_layouts(index)
         seed = (self.redrawing.seed, self.epoch, index) if self.redrawing else index
         augmentation = self.redrawing.augmentation if self.redrawing else None
-        inputs = {
-            "image": paint(self.recipe, self.items, layouts, np.random.RandomState(seed), augmentation)[
-                ..., None
-            ]
-        }
-        present = layouts.items >= 0
+        canvases = paint(self.recipe, self.items, layouts, np.random.RandomState(seed), augmentation)
+        inputs, present = {"image": canvases[..., None]}, layouts.items >= 0
         others = ~np.eye(present.shape[1], dtype=bool)
-        predicates = self._predicate_ids[layouts.directions] * (
-            present[:, :, None] & present[:, None] & others
-        )
+        related = present[:, :, None] & present[:, None] & others
+        predicates = self._predicate_ids[layouts.directions] * related
         targets = {
             "true_labels": layouts.labels,
             "true_boxes": layouts.boxes,
@@ -90,7 +81,7 @@ class CanvasBatches(ScoredBatches):
         return inputs, targets
 
     def graphs(self, index: int) -> tuple[list[SceneGraph], list[SceneGraph]]:
-        truths = canvas_graphs(self._batch_layouts(index), self.recipe.size, self.purpose == "multitask")
+        truths = self._batch_layouts(index).graphs(self.recipe.size, self.purpose == "multitask")
         return [SceneGraph(width=self.recipe.size, height=self.recipe.size)] * len(truths), truths
 
     def scorer(self) -> CanvasScorer:
@@ -99,18 +90,15 @@ class CanvasBatches(ScoredBatches):
     def _batch_layouts(self, index: int) -> Layouts:
         if not 0 <= index < len(self):
             raise IndexError(index)
-        return self._layouts(self.epoch if self.redrawing else 0)[index * self.batch_size :][
-            : self.batch_size
-        ]
+        start = index * self.batch_size
+        return self._layouts(self.epoch if self.redrawing else 0)[start : start + self.batch_size]
 
     def _plan(self, epoch: int) -> Layouts:
-        layouts = self._first_layouts
+        recipe, layouts = self.recipe, self.first_layouts
         if self.redrawing and epoch:
             random = np.random.RandomState((self.redrawing.seed, epoch))
             if self.redrawing.fresh:
-                layouts = draw_layouts(
-                    self.recipe, self.items, len(layouts), random, avoid=self.recipe.held_out
-                )
+                layouts = draw_layouts(recipe, self.items, len(layouts), random, avoid=recipe.held_out)
             else:
                 layouts = layouts[random.permutation(len(layouts))]
         if self.purpose != "describe":

@@ -25,9 +25,8 @@ class BiLevelSampler:
         """`predicates` holds the predicate ids of each training image."""
         counts = np.bincount(np.concatenate([[0], *predicates]).astype(np.int64)[1:], minlength=1)
         wanted = np.sqrt(settings.threshold * counts.sum() / np.maximum(counts, 1)).clip(1)
-        self.predicate_repeats = np.floor(wanted + np.random.default_rng(seed).random(len(wanted))).astype(
-            int
-        )
+        chance = np.random.default_rng(seed).random(len(wanted))
+        self.predicate_repeats = np.floor(wanted + chance).astype(int)
         self.image_repeats = np.array([self.predicate_repeats[ids].max(initial=1) for ids in predicates])
         self.drop_rate = settings.drop_rate
         self._predicates = predicates

@@ -1,16 +1,20 @@
 """Canvases: Fashion-MNIST items pasted side by side, labelled with the direction between each two."""
 
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from sgg_keras.data.splits import SPLITS
 from sgg_keras.data.synthetic.fashion_mnist import ITEM_SIZE, LABELS, Items
 from sgg_keras.errors import InputError, suggestion
 from sgg_keras.graphs.directions import DIRECTIONS, bearing, direction
+from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.pictures.frame import Frame
 from sgg_keras.settings import Settings
 
 # Degrees by which freely placed items stay clear of the boundary between two directions.
@@ -103,6 +107,17 @@ class Layouts:
         """n×K×K: where item i lies as seen from item j, as an index into `DIRECTIONS`."""
         return direction(self.corners[:, :, None] - self.corners[:, None])
 
+    def graphs(self, size: int, every_pair: bool = True) -> list[SceneGraph]:
+        """The truth: every pair, or only the relation of the first item to the second."""
+        graphs, boxes, directions = [], self.boxes, self.directions.tolist()
+        for index, labels in enumerate(self.labels.tolist()):
+            names = tuple(LABELS[label] for label in labels if label >= 0)[: None if every_pair else 2]
+            pairs = list(permutations(range(len(names)), 2)) if every_pair else [(0, 1)]
+            predicates = tuple(DIRECTIONS[directions[index][i][j]] for i, j in pairs)
+            own, ends = boxes[index, : len(names)], np.array(pairs)
+            graphs.append(SceneGraph(names, own, pairs=ends, predicates=predicates, width=size, height=size))
+        return graphs
+
 
 def split_layouts(recipe: CanvasRecipe, items: Items, split: str, count: int | None = None) -> Layouts:
     """The split's canvases, the same on every run and machine."""
@@ -124,14 +139,20 @@ def draw_layouts(
     shape = (count, recipe.max_items)
     layouts = Layouts(np.full(shape, -1), np.full(shape, -1, np.int32), np.zeros((*shape, 2), np.int32))
     sizes = random.randint(recipe.min_items, recipe.max_items + 1, count)
-    unfinished = np.arange(count)
+    step = ITEM_SIZE if recipe.placement == "grid" else 1
+    positions = (recipe.size - ITEM_SIZE) // step + 1
+    wanted = [LABELS.index(name) for pair in show for name in (pair.subject, pair.object)]
+    unfinished, every_item = np.arange(count), np.arange(len(items.labels))
     for _ in range(_RESTARTS):
         stuck = np.zeros(count, bool)
         for place in range(recipe.max_items):
             rows = unfinished[(sizes[unfinished] > place) & ~stuck[unfinished]]
+            pool = every_item[np.isin(items.labels, wanted)] if show and place < 2 else every_item
             for _ in range(_TRIES_PER_ITEM):
                 if len(rows):
-                    _propose(recipe, items, layouts, rows, place, random, show)
+                    layouts.items[rows, place] = chosen = random.choice(pool, len(rows))
+                    layouts.labels[rows, place] = items.labels[chosen]
+                    layouts.corners[rows, place] = step * random.randint(positions, size=(len(rows), 2))
                     rows = rows[~_fits(recipe, layouts[rows], place, avoid, show)]
             stuck[rows] = True
         unfinished = np.flatnonzero(stuck)
@@ -140,28 +161,6 @@ def draw_layouts(
     raise InputError(
         f"Found no way to place {recipe.max_items} items on a canvas of size {recipe.size} with "
         f"{recipe.placement} placement. Raise size, or lower max_items, distinct_items or held_out."
-    )
-
-
-def _propose(
-    recipe: CanvasRecipe,
-    items: Items,
-    layouts: Layouts,
-    rows: np.ndarray,
-    place: int,
-    random: np.random.RandomState,
-    show: tuple[HeldOut, ...],
-) -> None:
-    pool = np.arange(len(items.labels))
-    if show and place < 2:
-        names = [name for pair in show for name in (pair.subject, pair.object)]
-        pool = pool[np.isin(items.labels, [LABELS.index(name) for name in names])]
-    chosen = random.choice(pool, len(rows))
-    step = ITEM_SIZE if recipe.placement == "grid" else 1
-    layouts.items[rows, place] = chosen
-    layouts.labels[rows, place] = items.labels[chosen]
-    layouts.corners[rows, place] = step * random.randint(
-        (recipe.size - ITEM_SIZE) // step + 1, size=(len(rows), 2)
     )
 
 
@@ -225,3 +224,9 @@ def _augment(patches: np.ndarray, settings: ItemAugmentation, random: np.random.
     inside = np.abs(np.arange(ITEM_SIZE) - centres) <= random.randint(2, 8, centres.shape)
     patches[erased] *= ~(inside[0][:, :, None] & inside[1][:, None, :])
     return patches
+
+
+def with_pictures(graphs: list[SceneGraph], canvases: np.ndarray) -> list[SceneGraph]:
+    for graph, canvas in zip(graphs, canvases, strict=True):
+        graph.frame = Frame(Image.fromarray(canvas))
+    return graphs

@@ -20,17 +20,8 @@ from sgg_keras.errors import InputError
 from sgg_keras.files import atomic
 
 LABELS = (
-    "t-shirt",
-    "trouser",
-    "pullover",
-    "dress",
-    "coat",
-    "sandal",
-    "shirt",
-    "sneaker",
-    "bag",
-    "ankle boot",
-)
+    "t-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot",
+)  # fmt: skip
 ITEM_SIZE = 28
 DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 SAMPLE = Path(__file__).with_name("fashion_mnist_sample.npz")

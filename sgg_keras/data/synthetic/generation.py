@@ -6,8 +6,7 @@ import numpy as np
 
 from sgg_keras.data.formats import write_graphs
 from sgg_keras.data.splits import SPLITS
-from sgg_keras.data.synthetic.canvas_graphs import canvas_graphs, with_pictures
-from sgg_keras.data.synthetic.canvases import CanvasRecipe, paint, split_layouts
+from sgg_keras.data.synthetic.canvases import CanvasRecipe, paint, split_layouts, with_pictures
 from sgg_keras.data.synthetic.fashion_mnist import FashionMnist, load_items
 from sgg_keras.data.synthetic.scenes import SceneRecipe, generate_scenes
 from sgg_keras.errors import InputError
@@ -52,8 +51,7 @@ def _graphs(
 ) -> list[SceneGraph]:
     if isinstance(recipe, SceneRecipe):
         return generate_scenes(recipe, items, split, count)
-    layouts = split_layouts(recipe, items.split(split), split, max(count, getattr(recipe.counts, split)))[
-        :count
-    ]
-    canvases = paint(recipe, items.split(split), layouts, np.random.RandomState(SPLITS.index(split)))
-    return with_pictures(canvas_graphs(layouts, recipe.size), canvases)
+    own = items.split(split)
+    layouts = split_layouts(recipe, own, split, max(count, getattr(recipe.counts, split)))[:count]
+    canvases = paint(recipe, own, layouts, np.random.RandomState(SPLITS.index(split)))
+    return with_pictures(layouts.graphs(recipe.size), canvases)

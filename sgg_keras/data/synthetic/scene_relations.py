@@ -2,29 +2,18 @@
 
 import numpy as np
 
+from sgg_keras.data.synthetic.fashion_mnist import LABELS
+from sgg_keras.graphs.geometry import centres
+from sgg_keras.graphs.vocabulary import Vocabulary
+
 PREDICATES = (
-    # Geometry: the two boxes decide.
-    "on",
-    "left of",
-    "right of",
-    # Pixels: the boxes are the same either way.
-    "in front of",
-    "behind",
-    # Context: other objects decide.
-    "nearest to",
-    "floating above",
-    "stacked above",
-    "across from",
+    *("on", "left of", "right of"),  # Geometry: the two boxes decide.
+    *("in front of", "behind"),  # Pixels: the boxes are the same either way.
+    *("nearest to", "floating above", "stacked above", "across from"),  # Context: other objects decide.
 )
-INVERSES = {
-    "on": "under",
-    "left of": "right of",
-    "right of": "left of",
-    "in front of": "behind",
-    "behind": "in front of",
-    "across from": "across from",
-}
-MIRRORS = {"left of": "right of", "right of": "left of"}
+_SIDES = {"left of": "right of", "right of": "left of"}
+_INVERSES = {"on": "under", **_SIDES, "in front of": "behind", "behind": "in front of"}
+VOCABULARY = Vocabulary(LABELS, PREDICATES, _INVERSES | {"across from": "across from"}, mirrors=_SIDES)
 
 # In pixels. Boxes touch, overlap or keep their distance, with nothing between that a detector could misjudge.
 TOUCHING = 1
@@ -39,8 +28,7 @@ def relations_of(boxes: np.ndarray, depths: np.ndarray, reach: int) -> tuple[np.
     to_right, to_below = np.moveaxis(boxes[None, :, :2] - boxes[:, None, 2:] - 1, -1, 0)
     same_columns = np.maximum(to_right, to_right.T) < 0
     same_rows = np.maximum(to_below, to_below.T) < 0
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    offsets = centres[:, None] - centres[None]
+    offsets = centres(boxes)[:, None] - centres(boxes)
     distances = np.where(others, np.linalg.norm(offsets, axis=-1), np.inf)
 
     overlaps = same_columns & same_rows & others

@@ -10,16 +10,8 @@ import pydantic
 from PIL import Image, ImageDraw
 
 from sgg_keras.data.splits import check_split
-from sgg_keras.data.synthetic.fashion_mnist import LABELS, FashionMnist
-from sgg_keras.data.synthetic.scene_relations import (
-    CLEARANCE,
-    IN_LINE,
-    INVERSES,
-    MIRRORS,
-    PREDICATES,
-    TOUCHING,
-    relations_of,
-)
+from sgg_keras.data.synthetic.fashion_mnist import LABELS, FashionMnist, Items
+from sgg_keras.data.synthetic.scene_relations import CLEARANCE, IN_LINE, TOUCHING, VOCABULARY, relations_of
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
@@ -71,7 +63,7 @@ class SceneRecipe(Settings):
 
     @property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(LABELS, PREDICATES, INVERSES, MIRRORS)
+        return VOCABULARY
 
 
 @dataclass(slots=True)
@@ -79,18 +71,12 @@ class _Item:
     label: str
     pixels: np.ndarray
     silhouette: np.ndarray
+    height: int
+    width: int
     x: int = 0
     y: int = 0
     depth: int = 0
     """0, unless the item overlaps another: then -1 in front and 1 behind."""
-
-    @property
-    def width(self) -> int:
-        return self.pixels.shape[1]
-
-    @property
-    def height(self) -> int:
-        return self.pixels.shape[0]
 
     def gap(self, other: Self) -> int:
         """The empty pixels between the two boxes; negative when they overlap."""
@@ -114,31 +100,29 @@ def generate_scenes(
     check_split(split)
     source = items.split(split)
     rng = random.Random(f"{recipe.seed} {split}")
-    supply = _supply(recipe, source.images, source.labels, rng)
+    supply = _supply(recipe, source, rng)
     scenes = []
     for index in range(getattr(recipe, split) if count is None else count):
         placed = _arrange(recipe, supply, rng)
         boxes = np.array([(i.x, i.y, i.x + i.width - 1, i.y + i.height - 1) for i in placed], float)
         pairs, predicates = relations_of(boxes, np.array([i.depth for i in placed]), recipe.max_item_size)
-        scenes.append(
-            SceneGraph(
-                labels=tuple(item.label for item in placed),
-                boxes=boxes,
-                pairs=pairs,
-                predicates=predicates,
-                image=f"{split}/{index:06d}.png",
-                width=recipe.side,
-                height=recipe.side,
-                frame=Frame(_paint(recipe, placed, _clutter(recipe, source.images, rng))),
-            )
+        scene = SceneGraph(
+            labels=tuple(item.label for item in placed),
+            boxes=boxes,
+            pairs=pairs,
+            predicates=predicates,
+            image=f"{split}/{index:06d}.png",
+            width=recipe.side,
+            height=recipe.side,
+            frame=Frame(_paint(recipe, placed, _clutter(recipe, source.images, rng))),
         )
+        scenes.append(scene)
     return scenes
 
 
-def _supply(
-    recipe: SceneRecipe, images: np.ndarray, labels: np.ndarray, rng: random.Random
-) -> Iterator[_Item]:
+def _supply(recipe: SceneRecipe, items: Items, rng: random.Random) -> Iterator[_Item]:
     """Every item once before any comes again: scaled, mirrored half the time, and cropped to its ink."""
+    images = items.images
     while True:
         for index in rng.sample(range(len(images)), len(images)):
             size = rng.randint(recipe.min_item_size, recipe.max_item_size)
@@ -147,7 +131,7 @@ def _supply(
             ink = pixels >= min(_INK, pixels.max())
             rows, columns = np.flatnonzero(ink.any(axis=1)), np.flatnonzero(ink.any(axis=0))
             crop = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-            yield _Item(LABELS[labels[index]], pixels[crop], _filled(ink[crop]))
+            yield _Item(LABELS[items.labels[index]], pixels[crop], _filled(ink[crop]), *ink[crop].shape)
 
 
 def _filled(ink: np.ndarray) -> np.ndarray:
@@ -176,10 +160,7 @@ def _arrange(recipe: SceneRecipe, supply: Iterator[_Item], rng: random.Random) -
 
 def _try_place(recipe: SceneRecipe, item: _Item, way: str, placed: list[_Item], rng: random.Random) -> bool:
     anchor = None if way == "apart" else rng.choice(placed)
-    if anchor is None:
-        item.x, item.y = rng.randint(0, recipe.side - item.width), rng.randint(0, recipe.side - item.height)
-    else:
-        item.x, item.y = _position(recipe, item, way, anchor, rng)
+    item.x, item.y = _position(recipe, item, way, anchor, rng)
     if not (0 <= item.x <= recipe.side - item.width and 0 <= item.y <= recipe.side - item.height):
         return False
     if any(item.gap(other) < CLEARANCE for other in placed if other is not anchor):
@@ -196,13 +177,13 @@ def _try_place(recipe: SceneRecipe, item: _Item, way: str, placed: list[_Item], 
 
 
 def _position(
-    recipe: SceneRecipe, item: _Item, way: str, anchor: _Item, rng: random.Random
+    recipe: SceneRecipe, item: _Item, way: str, anchor: _Item | None, rng: random.Random
 ) -> tuple[int, int]:
+    if anchor is None:
+        return rng.randint(0, recipe.side - item.width), rng.randint(0, recipe.side - item.height)
     if way == "overlapping":
-        return (
-            anchor.x + rng.randint(-item.width, anchor.width),
-            anchor.y + rng.randint(-item.height, anchor.height),
-        )
+        x = anchor.x + rng.randint(-item.width, anchor.width)
+        return x, anchor.y + rng.randint(-item.height, anchor.height)
     slip = rng.randint(-IN_LINE // 2, IN_LINE // 2)
     gap = rng.randint(CLEARANCE, recipe.max_item_size) if way == "floating" else rng.randint(0, TOUCHING)
     if way == "beside":
@@ -221,9 +202,8 @@ def _clutter(recipe: SceneRecipe, images: np.ndarray, rng: random.Random) -> np.
             pen.line((x, y, x + rng.randint(-24, 24), y + rng.randint(-24, 24)), rng.randint(40, 160))
         else:
             top, left, size = rng.randint(2, 16), rng.randint(2, 16), rng.randint(5, 10)
-            background.paste(
-                Image.fromarray(rng.choice(images)[top : top + size, left : left + size]), (x, y)
-            )
+            scrap = rng.choice(images)[top : top + size, left : left + size]
+            background.paste(Image.fromarray(scrap), (x, y))
     return np.asarray(background)
 
 

@@ -59,7 +59,7 @@ def evaluate_squat(
         "frequency": baseline,
     }
     if mode == "sgdet":
-        detection = DetectionScorer(head.vocabulary.labels)
+        detection = DetectionScorer()
         for example in examples:
             detection.add(example.truth, example.objects)
         result |= detection.result()

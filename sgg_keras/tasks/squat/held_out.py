@@ -71,9 +71,8 @@ def other_part(source: SquatSource, split: str | None, exposure: Exposure | None
     if split and not any(parts):
         return own_part(source, split, exposure)
     if split in _USED:
-        return _screened(
-            [g for g, part in zip(pool, parts, strict=True) if part == split], str(split), exposure
-        )
+        used = [graph for graph, part in zip(pool, parts, strict=True) if part == split]
+        return _screened(used, str(split), exposure)
     if name == "validation" and not split:
         published = _screened(dataset.split(name), name, exposure)
         if published.held_out is not False:

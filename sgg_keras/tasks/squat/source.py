@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from sgg_keras.data.batches.augmentation import mirror_pairs, unmirrorable
@@ -41,9 +41,8 @@ class SquatSource:
 
     def __init__(self, data: SquatData, task_name: str) -> None:
         self.data, self.task_name = data, task_name
-        self._splits: dict[str, list[SceneGraph]] = {}
+        self.split, self.table = cache(self._split), cache(self._table)
         self.detectors: dict[DetectorSettings, Detector] = {}
-        self._tables: dict[tuple[tuple[str, ...], str], FrequencyTable] = {}
         self._by_content = True
         self._checked_detections = False
 
@@ -55,14 +54,11 @@ class SquatSource:
         earlier.dataset, earlier._by_content = as_before_format_3(self.dataset), False
         return earlier
 
-    def split(self, name: str) -> list[SceneGraph]:
+    def _split(self, name: str) -> list[SceneGraph]:
         """A part, with a size for every image."""
-        if name not in self._splits:
-            if self.data.recipe:
-                self._splits[name] = generate_scenes(self.data.recipe, load_items(self.data.path), name)
-            else:
-                self._splits[name] = self.located(self._parts[name])
-        return self._splits[name]
+        if self.data.recipe:
+            return generate_scenes(self.data.recipe, load_items(self.data.path), name)
+        return self.located(self._parts[name])
 
     def part(self, name: str) -> list[SceneGraph]:
         """A part as its file has it, which is how a model knows it again."""
@@ -115,20 +111,16 @@ class SquatSource:
             self.detectors[settings] = settings.prepare(self.vocabulary.labels, self.split("train"))
         return self.detectors[settings]
 
-    def table(self, first_labels: tuple[str, ...], mode: str) -> FrequencyTable:
+    def _table(self, first_labels: tuple[str, ...], mode: str) -> FrequencyTable:
         """The training counts, and with them a head's vocabulary, which begins with its detector's labels."""
-        if (first_labels, mode) not in self._tables:
-            truths = self.training_truths
-            if self.data.detections and mode != "predcls":
-                found = {label for graph in self.objects(truths, mode, None) for label in graph.labels}
-                remedy = "Use the same names in both files."
-                check_findable(truths, found, self.data.detections, remedy, most_lost=0.5)
-            mention_repairs(self.split("train"))
-            labels = tuple(dict.fromkeys((*first_labels, *self.vocabulary.labels)))
-            self._tables[first_labels, mode] = FrequencyTable.count(
-                truths, replace(self.vocabulary, labels=labels)
-            )
-        return self._tables[first_labels, mode]
+        truths = self.training_truths
+        if self.data.detections and mode != "predcls":
+            found = {label for graph in self.objects(truths, mode, None) for label in graph.labels}
+            remedy = "Use the same names in both files."
+            check_findable(truths, found, self.data.detections, remedy, most_lost=0.5)
+        mention_repairs(self.split("train"))
+        labels = tuple(dict.fromkeys((*first_labels, *self.vocabulary.labels)))
+        return FrequencyTable.count(truths, replace(self.vocabulary, labels=labels))
 
     @cached_property
     def has_pictures(self) -> bool:

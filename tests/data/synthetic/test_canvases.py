@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from sgg_keras.data.synthetic.canvas_graphs import canvas_graphs
 from sgg_keras.data.synthetic.canvases import (
     CanvasRecipe,
     HeldOut,
@@ -34,9 +33,7 @@ def test_labels_match_pixels_for_all_eight_relations(settings):
     recipe = CanvasRecipe(min_items=2, max_items=4, distinct_items=4, **settings)
     layouts = split_layouts(recipe, SHADED, "test", 40)
     canvases, seen = paint(recipe, SHADED, layouts, np.random.RandomState(0)), set()
-    for canvas, labels, graph in zip(
-        canvases, layouts.labels, canvas_graphs(layouts, recipe.size), strict=True
-    ):
+    for canvas, labels, graph in zip(canvases, layouts.labels, layouts.graphs(recipe.size), strict=True):
         for label, (x1, y1, x2, y2) in zip(labels, graph.boxes.astype(int), strict=False):
             assert (canvas[y1 : y2 + 1, x1 : x2 + 1] == 20 * label + 20).all()
         for subject, predicate, object_ in graph.rows():
@@ -64,11 +61,9 @@ def test_the_held_out_pair_is_in_no_epoch_of_training_but_in_test():
 def test_one_relation_of_a_pair_can_be_held_out_or_shown():
     held = (HeldOut(subject="bag", object="coat", relation="above"),)
     recipe, random = CanvasRecipe(held_out=held), np.random.RandomState(0)
-    trained = {
-        t for g in canvas_graphs(split_layouts(recipe, ITEMS, "train", 6000), 56) for t in g.triplets()
-    }
+    trained = {t for g in split_layouts(recipe, ITEMS, "train", 6000).graphs(56) for t in g.triplets()}
     assert {p for s, p, o in trained if (s, o) == ("bag", "coat")} == set(DIRECTIONS) - {"above"}
-    shown = canvas_graphs(draw_layouts(recipe, ITEMS, 50, random, show=held), 56)
+    shown = draw_layouts(recipe, ITEMS, 50, random, show=held).graphs(56)
     assert all(("bag", "above", "coat") in graph.triplets() for graph in shown)
 
 
