@@ -111,6 +111,5 @@ class FeatureStore:
 
 
 def _missing(index: sqlite3.Connection, keys: Sequence[bytes]) -> list[bytes]:
-    return [
-        key for key in keys if not index.execute("SELECT 1 FROM pictures WHERE key = ?", (key,)).fetchone()
-    ]
+    query = "SELECT 1 FROM pictures WHERE key = ?"
+    return [key for key in keys if not index.execute(query, (key,)).fetchone()]

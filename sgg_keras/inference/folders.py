@@ -12,21 +12,8 @@ logger = logging.getLogger(__name__)
 # Those that `mimetypes` knows on some systems or none. Most cameras' raw files begin as a TIFF does.
 _OTHER_PICTURES = (
     *(".cr2", ".cr3", ".crw", ".dng", ".nef", ".nrw", ".arw", ".orf", ".raf", ".rw2", ".pef", ".srw", ".x3f"),
-    *(
-        ".raw",
-        ".jxl",
-        ".jxr",
-        ".jp2",
-        ".j2k",
-        ".psd",
-        ".tga",
-        ".exr",
-        ".hdr",
-        ".qoi",
-        ".pcx",
-        ".dcm",
-        ".heics",
-    ),
+    *(".raw", ".jxl", ".jxr", ".jp2", ".j2k", ".psd", ".tga", ".exr", ".hdr", ".qoi", ".pcx", ".dcm"),
+    ".heics",
 )
 _NAMED = 20
 
@@ -56,9 +43,8 @@ class Folder:
         ):
             if names:
                 more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-                logger.warning(
-                    "%s: left out %s: %s%s. %s", self.path, kind, ", ".join(names[:_NAMED]), more, remedy
-                )
+                listed = ", ".join(names[:_NAMED]) + more
+                logger.warning("%s: left out %s: %s. %s", self.path, kind, listed, remedy)
 
 
 def _looks_like_a_picture(path: Path) -> bool:

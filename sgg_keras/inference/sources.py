@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sgg_keras.data.formats import Dataset, read_dataset
+from sgg_keras.data.formats import read_dataset
 from sgg_keras.data.formats.json_lines import SUFFIXES as GRAPH_SUFFIXES
 from sgg_keras.data.formats.json_lines import read_graphs
 from sgg_keras.data.formats.orientation import turned_photo, upright
@@ -50,9 +50,7 @@ def listed(sources: str | Path | Iterable[Source]) -> Iterator[Any]:
 
 def count(sources: Sequence[Any]) -> int | None:
     """How many results `listed` sources give; None if that takes reading a dataset."""
-    counts = [
-        len(each.pictures) if isinstance(each, Folder) else not _is_dataset_file(each) for each in sources
-    ]
+    counts = [len(s.pictures) if isinstance(s, Folder) else not _is_dataset_file(s) for s in sources]
     return sum(counts) if all(counts) else None
 
 
@@ -67,7 +65,7 @@ def scenes(sources: Iterable[Any], sizing: PictureFormat | None) -> Iterator[Sce
             elif os.fspath(source).lower().endswith(GRAPH_SUFFIXES):
                 yield from _lines(Path(source))
             else:
-                yield from _every_split(read_dataset(source))
+                yield from map(measured, read_dataset(source).graphs())
         except InputError as error:
             yield Failure(os.fspath(source) if isinstance(source, str | os.PathLike) else None, error)
 
@@ -82,14 +80,10 @@ def _folder_scenes(folder: Folder, sizing: PictureFormat | None) -> Iterator[Sce
                 folder.mention_the_rest()
                 raise InputError(f"{folder.path} holds no pictures of its own. {error}") from None
         else:
-            yield from _every_split(dataset)
+            yield from map(measured, dataset.graphs())
             return
     folder.mention_the_rest()
     yield from scenes(folder.pictures, sizing)
-
-
-def _every_split(dataset: Dataset) -> Iterator[SceneGraph]:
-    return (measured(graph) for name in dataset.split_names for graph in dataset.split(name))
 
 
 def _lines(path: Path) -> Iterator[SceneGraph]:

@@ -55,12 +55,7 @@ class FitSchedule(keras.optimizers.schedules.LearningRateSchedule):
         return rate
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            "peak": self.peak,
-            "shape": self.shape,
-            "warmup_steps": self.warmup_steps,
-            "decay": self.decay,
-        }
+        return {name: getattr(self, name) for name in ("peak", "shape", "warmup_steps", "decay")}
 
 
 def _inner(optimizer: keras.optimizers.Optimizer) -> Any:

@@ -15,17 +15,8 @@ from sgg_keras.models.backend import precision
 from sgg_keras.models.relation_model import RelationModel
 
 _WEIGHTS = "model.weights.h5"
-_DAMAGE = (
-    ValueError,
-    TypeError,
-    LookupError,
-    AttributeError,
-    OSError,
-    EOFError,
-    RuntimeError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+_BAD_ARCHIVE = (OSError, EOFError, zipfile.BadZipFile, zlib.error)
+_BAD_CONTENT = (ValueError, TypeError, LookupError, AttributeError, RuntimeError)
 
 
 def read_model(path: str | Path) -> RelationModel:
@@ -39,7 +30,7 @@ def read_model(path: str | Path) -> RelationModel:
         raise InputError(f"{file} is not a whole .keras file. Pass one that `train` or `model.save` wrote.")
     try:
         model = keras.saving.load_model(file, compile=False, safe_mode=True)
-    except _DAMAGE as error:
+    except (*_BAD_ARCHIVE, *_BAD_CONTENT) as error:
         # Keras wraps what a layer raises in errors of its own.
         cause: BaseException | None = error
         while cause and not isinstance(cause, InputError):

@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -83,7 +83,7 @@ def tune(
     with run_folder.claimed(folder, task, "tune", settings):
         path = folder / SEARCH / OUTCOME
         if not path.exists():
-            run_folder.write_json(path, _search(task, space, choices, fixed, folder / SEARCH, workers))
+            run_folder.write_json(path, _search(task, space, fixed, folder / SEARCH, workers))
         outcome = run_folder.read_json(path, _Outcome, "Delete it, and the search chooses its winner again.")
         winner = task.with_overrides(outcome["overrides"])
         seconds = _winners_seconds(space, outcome["seconds"])
@@ -95,14 +95,9 @@ def tune(
 
 
 def _search(
-    task: Task,
-    space: SearchSpace,
-    choices: Mapping[str, list[Any]],
-    fixed: Collection[str],
-    folder: Path,
-    workers: int,
+    task: Task, space: SearchSpace, fixed: Collection[str], folder: Path, workers: int
 ) -> dict[str, Any]:
-    stage = task.learning_stage()
+    stage, choices = task.learning_stage(), space.choices(task.config, fixed)
     epoch_size = examples_per_epoch(stage.dataset("train"))
     overrides = {key: value for key, value in space.trial_overrides.items() if not is_fixed(key, fixed)}
     sizes = {_EPOCH_SIZE: epoch_size, _VALIDATION_SIZE: task.config.training.validation_size}

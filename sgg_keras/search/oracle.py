@@ -104,14 +104,11 @@ class SearchOracle(keras_tuner.oracles.HyperbandOracle):
             self.trials[trial.trial_id].metrics, trial.status = trial.metrics, TrialStatus.COMPLETED
             super().end_trial(trial)
             row, best = self._row(self.trials[trial.trial_id]), self.leaderboard()[:1]
-        outcome = (
-            "failed" if row["score"] == FAILED else f"{100 * row['score']:.1f} after epoch {row['epochs']}"
-        )
+        score, settings = row["score"], describe(row["settings"])
+        outcome = "failed" if score == FAILED else f"{100 * score:.1f} after epoch {row['epochs']}"
         leader = f" (best: {100 * best[0]['score']:.1f}, trial {best[0]['trial']})" if best else ""
         clock = f"{self.seconds_spent:.0f}/{self._seconds:.0f} s"
-        logger.info(
-            "Trial %d, %s: %s%s with %s", row["trial"], clock, outcome, leader, describe(row["settings"])
-        )
+        logger.info("Trial %d, %s: %s%s with %s", row["trial"], clock, outcome, leader, settings)
 
     def release(self, tuner_id: str) -> None:
         """Takes back the trial of a worker that is gone, for another to run."""

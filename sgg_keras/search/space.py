@@ -15,6 +15,14 @@ class Multiples(Settings):
     times: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
     """Factors for the task's own value."""
 
+    def of(self, key: str, own: Any) -> list[float]:
+        if type(own) not in (int, float):
+            raise InputError(
+                f"The search space multiplies {key}, which is {json.dumps(own)}. List values instead."
+            )
+        products = [own * times for times in self.times]
+        return [max(1, round(each)) if isinstance(own, int) else float(f"{each:.6g}") for each in products]
+
 
 class SearchSpace(Settings):
     minutes: PositiveFloat
@@ -38,15 +46,10 @@ class SearchSpace(Settings):
             if is_fixed(key, fixed):
                 continue
             own = _value_at(config, key)
-            values = (
-                [_multiple(key, own, times) for times in given.times]
-                if isinstance(given, Multiples)
-                else given
-            )
-            for value in values:
-                config.with_overrides({key: value})
+            values = given.of(key, own) if isinstance(given, Multiples) else given
             choices[key] = [own]
             for value in values:
+                config.with_overrides({key: value})
                 if value not in choices[key]:
                     choices[key].append(value)
         return choices
@@ -77,11 +80,3 @@ def _value_at(config: TaskConfig, key: str) -> Any:
         config.with_overrides({key: None})
         raise InputError(f"The search space varies {key}, which {config.name} does not have.") from None
     return node
-
-
-def _multiple(key: str, own: Any, times: float) -> float:
-    if type(own) not in (int, float):
-        raise InputError(
-            f"The search space multiplies {key}, which is {json.dumps(own)}. List values instead."
-        )
-    return max(1, round(own * times)) if isinstance(own, int) else float(f"{own * times:.6g}")

@@ -133,9 +133,8 @@ class Replicas:
     def _gradients(self, inputs: Any, targets: Any) -> Any:
         """Of this replica's share of the batch, added to those of all others."""
         replica = tf.distribute.get_replica_context()
-        inputs, targets = share(
-            (inputs, targets), replica.replica_id_in_sync_group, replica.num_replicas_in_sync
-        )
+        own, count = replica.replica_id_in_sync_group, replica.num_replicas_in_sync
+        inputs, targets = share((inputs, targets), own, count)
         with tf.GradientTape() as tape:
             loss = self.mirror.compute_loss(inputs, targets, self.mirror(inputs, training=True))
             scaled = self.model.optimizer.scale_loss(loss)

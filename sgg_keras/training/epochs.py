@@ -49,7 +49,7 @@ class Epochs(keras.callbacks.Callback):
         self.diverged = self.out_of_time = False
         self.step_seconds = 0.0
         self._earlier = 0
-        self._bar: Any = None
+        self._bar: Any = progress((), "")
 
     def run(self, model: keras.Model, first: int, last: int, earlier: int = 0) -> None:
         """Trains epochs `first` to `last` of a schedule, on the data of `earlier` epochs later."""
@@ -60,7 +60,7 @@ class Epochs(keras.callbacks.Callback):
                 self.batches, epochs=last, initial_epoch=first, callbacks=[self], shuffle=False, verbose=0
             )
         finally:
-            self._close_bar()
+            self._bar.close()
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self.batches.begin(self._earlier + epoch)
@@ -82,12 +82,8 @@ class Epochs(keras.callbacks.Callback):
             self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self._close_bar()
+        self._bar.close()
         # The loss does not show what the last update did.
         finite = math.isfinite(logs["loss"]) and all(np.isfinite(w).all() for w in self.model.get_weights())
         if self.diverged or not finite:
             self.diverged = self.model.stop_training = True
-
-    def _close_bar(self) -> None:
-        if self._bar:
-            self._bar.close()

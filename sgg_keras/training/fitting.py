@@ -173,16 +173,7 @@ class _Supervisor(Epochs):
 
     def _report(self, row: Mapping[str, Any]) -> None:
         _log_for_tensorboard(self.folder.parent / "logs", row)
-        figures = "".join(
-            f", validation {name} {100 * row['validation'].get(name, 0):.1f}"
-            for name in self.training.monitor
-            if "score" in row
-        )
-        logger.info(
-            "Epoch %d/%d, %.0f s: loss %.4f%s",
-            row["epoch"],
-            self.planned,
-            row["seconds"],
-            row["loss"],
-            figures,
-        )
+        line = f"Epoch {row['epoch']}/{self.planned}, {row['seconds']:.0f} s: loss {row['loss']:.4f}"
+        for name in self.training.monitor if "score" in row else ():
+            line += f", validation {name} {100 * row['validation'].get(name, 0):.1f}"
+        logger.info("%s", line)

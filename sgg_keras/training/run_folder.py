@@ -26,13 +26,8 @@ RECORD, CONFIG, MODEL, METRICS = "run.json", "config.yaml", "model.keras", "metr
 _LOCK = ".lock"
 # Data may move, since its content is compared; and words about a task do not change it.
 _FREE_TO_CHANGE = {
-    "description",
-    "duration",
-    "search",
-    "data.path",
-    "data.detections",
-    "data.pictures",
-    "data.recipe.description",
+    *("data.path", "data.detections", "data.pictures"),
+    *("description", "duration", "search", "data.recipe.description"),
 }
 
 
@@ -73,11 +68,9 @@ def write_json(path: Path, values: Any) -> None:
 
 
 def write_config(folder: Path, task: Task) -> None:
+    values = task.as_trained(task.config).model_dump(mode="json")
     with atomic(folder / CONFIG) as partial:
-        text = yaml.safe_dump(
-            task.as_trained(task.config).model_dump(mode="json"), sort_keys=False, allow_unicode=True
-        )
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(yaml.safe_dump(values, sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -129,34 +122,26 @@ def claimed(
     folder: Path, task: Task, command: str, settings: Mapping[str, Any] | None = None
 ) -> Iterator[None]:
     """Holds `folder` for `command` on `task`. The command's own `settings` must not change either."""
-    asked = {
-        "command": command,
-        "settings": task.as_trained(task.config).model_dump(mode="json") | dict(settings or {}),
-        "data": task.fingerprints(),
-    }
+    values = task.as_trained(task.config).model_dump(mode="json") | dict(settings or {})
+    asked = {"command": command, "settings": values, "data": task.fingerprints()}
     has_files = any(not path.name.startswith((_LOCK, PARTIAL_PREFIX)) for path in folder.glob("*"))
     if (folder.exists() and not folder.is_dir()) or (has_files and not (folder / RECORD).exists()):
         raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one with --out.")
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / _LOCK, timeout=0)
     try:
-        lock.acquire()
+        lock = filelock.FileLock(folder / _LOCK, timeout=0).acquire()
     except filelock.Timeout:
         raise InputError(
             f"Another command is using {folder}. Wait for it, or choose another with --out."
         ) from None
-    try:
+    with lock:
         for leftover in list(folder.rglob(f"{PARTIAL_PREFIX}*")):
             shutil.rmtree(leftover, ignore_errors=True)
         if _holds_work(folder):
             _check_unchanged(folder, task, asked)
         else:
-            write_json(
-                folder / RECORD, {"format_version": FORMAT_VERSION, "written_by": __version__, **asked}
-            )
+            write_json(folder / RECORD, {"format_version": FORMAT_VERSION, "written_by": __version__} | asked)
         yield
-    finally:
-        lock.release()
 
 
 def _holds_work(folder: Path) -> bool:

@@ -20,27 +20,19 @@ def require(condition: Any, message: str, *values: Any) -> Any:
 
 def check_batch(request: Mapping[str, Any]) -> Any:
     rows = tf.stack([tf.shape(tensor)[0] for tensor in request.values()])
-    return require(
-        tf.reduce_all((rows == rows[0]) & (rows > 0)),
-        f"Every input needs one row per instance, and at least one. {', '.join(request)} have {{}}.",
-        rows,
-    )
+    message = f"Every input needs one row per instance, and at least one. {', '.join(request)} have {{}}."
+    return require(tf.reduce_all((rows == rows[0]) & (rows > 0)), message, rows)
 
 
 def check_object_shapes(request: Mapping[str, Any]) -> list[Any]:
     listed = [name for name in ("boxes", "labels", "object_scores", "features") if name in request]
     lengths = tf.stack([tf.shape(request[name])[1] for name in listed])
+    uneven = f"{', '.join(listed)} have {{}} entries per instance. Pad them to the same length."
+    too_many = f"num_objects must lie between 0 and the number of boxes, and be at most {MAX_OBJECTS}."
     counts = request["num_objects"]
     return [
-        require(
-            tf.reduce_all(lengths == lengths[0]),
-            f"{', '.join(listed)} have {{}} entries per instance. Pad them to the same length.",
-            lengths,
-        ),
-        _each(
-            (counts >= 0) & (counts <= tf.minimum(lengths[0], MAX_OBJECTS)),
-            f"num_objects must lie between 0 and the number of boxes, and be at most {MAX_OBJECTS}.",
-        ),
+        require(tf.reduce_all(lengths == lengths[0]), uneven, lengths),
+        _each((counts >= 0) & (counts <= tf.minimum(lengths[0], MAX_OBJECTS)), too_many),
     ]
 
 

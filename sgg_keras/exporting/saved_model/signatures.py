@@ -20,9 +20,8 @@ class Signatures:
 
     def __init__(self, core: Core) -> None:
         self.core, scene = core, _scene_inputs(core)
-        self._relate = tf.function(
-            self._of_files if core.picture_format else self._of_objects, autograph=False
-        )
+        relate = self._of_files if core.picture_format else self._of_objects
+        self._relate = tf.function(relate, autograph=False)
         ask = _traced(self._ask, scene | {name: ([None], tf.string) for name in QUESTION})
         default = _traced(self._graph, scene) if core.relater.gives_graphs else ask
         self.functions = {"serving_default": default, "ask": ask}
@@ -91,19 +90,16 @@ class Signatures:
         """With the labels as they were given, as `names`."""
         with tf.control_dependencies(request_checks.check_object_shapes(request)):
             # The model needs room for one pair, and no more padding than the fullest instance has.
-            mask = tf.sequence_mask(
-                request["num_objects"], tf.maximum(tf.reduce_max(request["num_objects"]), 2)
-            )
+            counts = request["num_objects"]
+            mask = tf.sequence_mask(counts, tf.maximum(tf.reduce_max(counts), 2))
             given = {"image_size": request["image_size"]}
             for name in request.keys() - {"image_size", "num_objects"}:
                 rows = request[name]
                 spare = tf.zeros([tf.shape(rows)[0], 2, *rows.shape[2:]], rows.dtype)
                 given[name] = _masked(tf.concat([rows, spare], axis=1)[:, : tf.shape(mask)[1]], mask)
         with tf.control_dependencies(request_checks.check_objects(given, mask)):
-            inputs = given | {
-                "labels": _positions(given["labels"], self.core.vocabulary.labels),
-                "object_mask": mask,
-            }
+            labels = _positions(given["labels"], self.core.vocabulary.labels)
+        inputs = given | {"labels": labels, "object_mask": mask}
         return self.core.relations(inputs) | {"names": given["labels"]}
 
 

@@ -16,9 +16,8 @@ FILE_NAME = "tf_serving_warmup_requests"
 def write_warm_up(core: Core, signatures: dict[str, Any], folder: Path) -> None:
     """One request per signature: a session optimises the graph of each on its first call."""
     labels = core.vocabulary.labels
-    example = _scene(core) | {
-        name: tf.constant([word]) for name, word in zip(QUESTION, (labels[0], "", labels[-1]), strict=True)
-    }
+    words = zip(QUESTION, (labels[0], "", labels[-1]), strict=True)
+    example = _scene(core) | {name: tf.constant([word]) for name, word in words}
     with tf.io.TFRecordWriter(str(folder / FILE_NAME)) as writer:
         for name, function in signatures.items():
             inputs = function.structured_input_signature[1]

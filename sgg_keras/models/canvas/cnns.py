@@ -11,17 +11,9 @@ from keras import layers, ops
 
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.relation_output import RelationOutput
-from sgg_keras.models.canvas.heads import AskedObjects
+from sgg_keras.models.canvas.heads import AskedObjects, without_background
 from sgg_keras.models.canvas.item_check import CheckedOutput
-from sgg_keras.models.canvas.trunk import (
-    CanvasModel,
-    CanvasSettings,
-    activated,
-    dense_layers,
-    logits,
-    pooled,
-    without_background,
-)
+from sgg_keras.models.canvas.trunk import CanvasModel, CanvasSettings, activated, dense_layers, logits, pooled
 from sgg_keras.models.losses import binary_cross_entropy, cross_entropy, weighted_mean
 
 
@@ -38,13 +30,9 @@ class DescribingCnn(CanvasModel):
         object_logits = ops.reshape(logits(hidden, 2 * classes), (-1, 2, classes))
         predicate_logits = ops.reshape(logits(hidden, predicates), (-1, 1, predicates))
         probabilities = ops.sigmoid if settings.paper else ops.softmax
-        outputs = CheckedOutput()(
-            {
-                "object_probs": probabilities(object_logits),
-                "predicate_probs": without_background(probabilities(predicate_logits)),
-            },
-            holds,
-        )
+        object_probs = probabilities(object_logits)
+        predicate_probs = without_background(probabilities(predicate_logits))
+        outputs = CheckedOutput()({"object_probs": object_probs, "predicate_probs": predicate_probs}, holds)
         return {}, {**outputs, "object_logits": object_logits, "predicate_logits": predicate_logits}
 
     def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
@@ -54,12 +42,10 @@ class DescribingCnn(CanvasModel):
         ]
         if self.settings.paper:
             each = [binary_cross_entropy(ops.one_hot(ids, x.shape[-1]), x) for ids, x in parts]
-            return ops.mean(sum(ops.sum(part, axis=(1, 2)) for part in each)) / sum(
-                x.shape[1] * x.shape[2] for _, x in parts
-            )
-        return ops.mean(
-            sum(ops.sum(cross_entropy(ids, x, self.settings.label_smoothing), axis=1) for ids, x in parts)
-        )
+            count = sum(x.shape[1] * x.shape[2] for _, x in parts)
+            return ops.mean(sum(ops.sum(part, axis=(1, 2)) for part in each)) / count
+        each = [cross_entropy(ids, x, self.settings.label_smoothing) for ids, x in parts]
+        return ops.mean(sum(ops.sum(part, axis=1) for part in each))
 
 
 @keras.saving.register_keras_serializable("sgg_keras")
@@ -81,23 +67,20 @@ class QuestionCnn(CanvasModel):
         # One dense layer over the canvas and the two one-hot vectors, with the canvas's share computed once.
         joined = ops.expand_dims(layers.Dense(settings.dense[0])(pooled(features, settings)), 1)
         for role in range(2):
-            joined = joined + layers.Embedding(
-                classes, settings.dense[0], keras.initializers.RandomNormal(stddev=0.5)
-            )(question[..., role])
+            start = keras.initializers.RandomNormal(stddev=0.5)
+            joined = joined + layers.Embedding(classes, settings.dense[0], start)(question[..., role])
         hidden = dense_layers(activated(joined, settings), settings.dense[1:], settings)
         predicate_logits = logits(hidden, len(vocabulary.predicates))
         presence = (ops.sigmoid(extra["presence_logits"]), holds) if extra else ()
         objects = AskedObjects(classes)(question, *presence)
-        outputs = RelationOutput()(
-            {**objects, "predicate_probs": without_background(ops.softmax(predicate_logits))}
-        )
+        predicate_probs = without_background(ops.softmax(predicate_logits))
+        outputs = RelationOutput()({**objects, "predicate_probs": predicate_probs})
         return {"question": question}, {**outputs, **extra, "predicate_logits": predicate_logits}
 
     def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
-        each = cross_entropy(
-            targets["answers"] - 1, outputs["predicate_logits"], self.settings.label_smoothing
-        )
-        loss = weighted_mean(each, targets["answers"] > 0)
+        answers = targets["answers"]
+        each = cross_entropy(answers - 1, outputs["predicate_logits"], self.settings.label_smoothing)
+        loss = weighted_mean(each, answers > 0)
         if self.settings.paper:
             return loss
         present = ops.max(ops.one_hot(targets["true_labels"], len(self.vocabulary.labels)), axis=1)

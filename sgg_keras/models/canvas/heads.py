@@ -10,6 +10,11 @@ from sgg_keras.layers.indexing import gather, ordered_pairs
 from sgg_keras.models.canvas.item_check import allowed
 
 
+def without_background(probs: Any) -> Any:
+    """Two items always lie in some direction, so "no relation" gets probability zero."""
+    return ops.pad(probs, [(0, 0), (0, 0), (1, 0)])
+
+
 class AskedObjects(keras.layers.Layer):
     """The classes of Q questions, B×Q×2, as 2Q objects whose scores are `presence` B×C, or else 1.
 
@@ -67,10 +72,8 @@ class ItemSlots(keras.layers.Layer):
         origins = ops.take(cells, chosen, axis=0)
         inside = (np.arange(window)[:, None] * width + np.arange(window)).astype(np.int32).ravel()
         rows = (origins[..., 1:] * width + origins[..., :1]) + inside
-        windows = gather(
-            ops.reshape(features, (-1, height * width, depth)),
-            ops.reshape(rows, (-1, self.slots * window**2)),
-        )
+        rows = ops.reshape(rows, (-1, self.slots * window**2))
+        windows = gather(ops.reshape(features, (-1, height * width, depth)), rows)
         corners = (ops.cast(origins, "float32") + gather(places[..., 1:], chosen)) * self.stride
         corners = ops.clip(ops.stop_gradient(corners), 0, width * self.stride - self.item_size)
         pairs = ops.stack(ordered_pairs(self.slots), axis=-1)
@@ -115,11 +118,8 @@ class LearntAnswers(keras.layers.Layer):
     def call(
         self, slot_features: Any, class_logits: Any, slot_logits: Any, pairs: Any, predicate_probs: Any
     ) -> Any:
-        fit = (
-            ops.log_softmax(class_logits)
-            + self.affinity(slot_features)
-            + ops.log_sigmoid(slot_logits)[..., None]
-        )
+        naming = ops.log_softmax(class_logits) + self.affinity(slot_features)
+        fit = naming + ops.log_sigmoid(slot_logits)[..., None]
         both = gather(fit, pairs[..., 0])[..., :, None] + gather(fit, pairs[..., 1])[..., None, :]
         return ops.einsum("bpso,bpr->bsor", ops.softmax(both, axis=1), predicate_probs)
 
@@ -132,6 +132,5 @@ class AnswerLookup(keras.layers.Layer):
 
     def call(self, answers: Any, question: Any) -> Any:
         _, classes, _, predicates = answers.shape
-        return gather(
-            ops.reshape(answers, (-1, classes**2, predicates)), question[..., 0] * classes + question[..., 1]
-        )
+        rows = question[..., 0] * classes + question[..., 1]
+        return gather(ops.reshape(answers, (-1, classes**2, predicates)), rows)

@@ -12,15 +12,9 @@ from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.indexing import gather
 from sgg_keras.layers.relation_output import RelationOutput
 from sgg_keras.layers.truth_matching import TruthMatching
-from sgg_keras.models.canvas.heads import AnswerLookup, AskedObjects, ItemSlots, LearntAnswers, PairBearings
+from sgg_keras.models.canvas import heads
 from sgg_keras.models.canvas.item_check import CheckedOutput
-from sgg_keras.models.canvas.trunk import (
-    CanvasModel,
-    CanvasSettings,
-    dense_layers,
-    logits,
-    without_background,
-)
+from sgg_keras.models.canvas.trunk import CanvasModel, CanvasSettings, dense_layers, logits
 from sgg_keras.models.losses import binary_cross_entropy, cross_entropy, weighted_mean
 from sgg_keras.models.relation_model import RelationModel
 
@@ -45,41 +39,32 @@ class MultitaskCnn(CanvasModel):
             )
         places = layers.Conv2D(16, ITEM_SIZE // stride, activation="relu")(layers.Conv2D(8, 1)(features))
         places = logits(places, 3)
-        slots = ItemSlots(max_items, ITEM_SIZE, stride)(features, places)
+        slots = heads.ItemSlots(max_items, ITEM_SIZE, stride)(features, places)
 
         hidden = dense_layers(slots["windows"], settings.dense, settings)
         object_logits = logits(hidden, classes)
-        bearings = layers.Dense(32, "relu")(8 * PairBearings()(slots["boxes"], slots["pairs"]))
+        bearings = layers.Dense(32, "relu")(8 * heads.PairBearings()(slots["boxes"], slots["pairs"]))
         predicate_logits = logits(bearings, len(vocabulary.predicates))
-        predicate_probs = without_background(ops.softmax(predicate_logits))
-        outputs = CheckedOutput()(
-            {
-                "object_probs": ops.softmax(object_logits)
-                * ops.expand_dims(ops.sigmoid(slots["logits"]), -1),
-                "object_mask": slots["logits"] > 0,
-                "boxes": slots["boxes"],
-                "pairs": slots["pairs"],
-                "predicate_probs": predicate_probs,
-            },
-            holds,
-        )
-        answers = LearntAnswers(classes)(
-            hidden, object_logits, slots["logits"], slots["pairs"], predicate_probs
-        )
-        return {}, {
-            **outputs,
-            "answer_probs": answers,
-            "places": places,
-            "object_logits": object_logits,
-            "predicate_logits": predicate_logits,
+        predicate_probs = heads.without_background(ops.softmax(predicate_logits))
+        parts = {
+            "object_probs": ops.softmax(object_logits) * ops.expand_dims(ops.sigmoid(slots["logits"]), -1),
+            "object_mask": slots["logits"] > 0,
+            "boxes": slots["boxes"],
+            "pairs": slots["pairs"],
+            "predicate_probs": predicate_probs,
         }
+        outputs = CheckedOutput()(parts, holds)
+        answering = heads.LearntAnswers(classes)
+        answers = answering(hidden, object_logits, slots["logits"], slots["pairs"], predicate_probs)
+        for_loss = {"places": places, "object_logits": object_logits, "predicate_logits": predicate_logits}
+        return {}, {**outputs, "answer_probs": answers, **for_loss}
 
     def asking(self) -> RelationModel:
         """The trunk with its learnt question head, shaped like experiment two's model."""
         question = keras.Input((None, 2), dtype="int32", name="question")
         presence = ops.cast(ops.any(self.output["object_mask"], axis=1, keepdims=True), "float32")
-        objects = AskedObjects(len(self.vocabulary.labels))(question, presence)
-        answers = AnswerLookup()(self.output["answer_probs"], question)
+        objects = heads.AskedObjects(len(self.vocabulary.labels))(question, presence)
+        answers = heads.AnswerLookup()(self.output["answer_probs"], question)
         outputs = RelationOutput()({**objects, "predicate_probs": answers})
         return RelationModel({**self.input, "question": question}, outputs, self.vocabulary, "asking")
 
@@ -88,7 +73,7 @@ class MultitaskCnn(CanvasModel):
         labels = gather(targets["true_labels"], match["matches"])
         naming = cross_entropy(labels, outputs["object_logits"], self.settings.label_smoothing)
         relating = cross_entropy(match["predicates"] - 1, outputs["predicate_logits"])
-        answers = AnswerLookup().call(outputs["answer_probs"], targets["question"])
+        answers = heads.AnswerLookup().call(outputs["answer_probs"], targets["question"])
         answering = cross_entropy(targets["answers"], ops.log(answers + 1e-9))
         return (
             2 * weighted_mean(naming, match["matched"])

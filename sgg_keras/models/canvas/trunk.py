@@ -45,14 +45,9 @@ def convolutions(image: Any, settings: CanvasSettings) -> Any:
     features = [layers.Rescaling(1 / 128, -0.25)(image)]
     for block in settings.blocks:
         filters = max(1, round(block.filters * settings.width))
-        x = Conv2D(
-            filters,
-            block.kernel,
-            block.stride,
-            "same",
-            use_bias=not block.normalize,
-            kernel_initializer="he_normal" if not block.normalize else "glorot_uniform",
-        )(features[-1])
+        start = "glorot_uniform" if block.normalize else "he_normal"
+        options = {"padding": "same", "use_bias": not block.normalize, "kernel_initializer": start}
+        x = Conv2D(filters, block.kernel, block.stride, **options)(features[-1])
         if block.normalize:
             x = BatchNormalization(momentum=0.9)(x)
         if block.residual:
@@ -65,12 +60,10 @@ def convolutions(image: Any, settings: CanvasSettings) -> Any:
 
 
 def pooled(features: Any, settings: CanvasSettings) -> Any:
-    kinds = {
-        "flatten": layers.Flatten,
-        "average": layers.GlobalAveragePooling2D,
-        "max": layers.GlobalMaxPooling2D,
-    }
-    return kinds[settings.pooling]()(features)
+    if settings.pooling == "flatten":
+        return layers.Flatten()(features)
+    kind = layers.GlobalMaxPooling2D if settings.pooling == "max" else layers.GlobalAveragePooling2D
+    return kind()(features)
 
 
 def dense_layers(x: Any, widths: tuple[int, ...], settings: CanvasSettings) -> Any:
@@ -89,11 +82,6 @@ def dropped(x: Any, settings: CanvasSettings) -> Any:
 
 def logits(x: Any, count: int) -> Any:
     return layers.Dense(count, dtype="float32")(x)
-
-
-def without_background(probs: Any) -> Any:
-    """Two items always lie in some direction, so "no relation" gets probability zero."""
-    return keras.ops.pad(probs, [(0, 0), (0, 0), (1, 0)])
 
 
 class CanvasModel(RelationModel):
