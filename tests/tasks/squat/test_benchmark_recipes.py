@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sgg_keras as sgg
-from sgg_keras.data.synthetic.scenes import PREDICATES
+from sgg_keras.data.synthetic.scene_relations import PREDICATES
 from tests.support.datasets import write_json
 from tests.support.tiny_detector import LABELS, SETTINGS, tiny_scenes
 from tests.support.tiny_tasks import SQUAT
