@@ -34,16 +34,7 @@ def run_trials(oracle: Any, tuner_id: str, task: Task, folder: Path) -> None:
             time.sleep(POLL_SECONDS)
             continue
         with _heartbeat(oracle, trial.trial_id) as time_is_up, freeing_graphs():
-            try:
-                scores, figures = _train(trial, task, folder, time_is_up)
-            except OSError:
-                raise
-            except Exception as error:
-                # Such as a batch too large for memory, or settings that do not go together.
-                logger.warning("Trial %d failed: %.300s", int(trial.trial_id), str(error).strip())
-                figures = {"score": FAILED}
-            else:
-                figures = {"score": monitored(scores, task.config.training), **figures}
+            figures = _figures(trial, task, folder, time_is_up)
         report = Trial(trial.hyperparameters, trial.trial_id)
         for name, value in figures.items():
             report.metrics.register(name, "max")
@@ -69,6 +60,18 @@ def _heartbeat(oracle: Any, trial_id: str) -> Iterator[Callable[[], bool]]:
         yield stopped.is_set
     finally:
         done.set()
+
+
+def _figures(trial: Trial, task: Task, folder: Path, time_is_up: Callable[[], bool]) -> dict[str, float]:
+    try:
+        scores, figures = _train(trial, task, folder, time_is_up)
+    except OSError:
+        raise
+    except Exception as error:
+        # Such as a batch too large for memory, or settings that do not go together.
+        logger.warning("Trial %d failed: %.300s", int(trial.trial_id), str(error).strip())
+        return {"score": FAILED}
+    return {"score": monitored(scores, task.config.training), **figures}
 
 
 def _train(
