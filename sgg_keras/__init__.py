@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sgg_keras.tasks.loading import load_task
     from sgg_keras.training.runs import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Answer", "InputError", "SceneGraph", "export", "load", "load_task", "train", "tune"]
 
 # Resolved on first use, so that importing the package does not import Keras.

@@ -49,3 +49,4 @@ def cli(capsys):
     yield run
     logger = logging.getLogger("sgg_keras")
     logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)

@@ -20,7 +20,7 @@ SMALL = {
 }
 CHECKS = {
     "canvases": lambda names: 0 <= names["result"]["accuracy"] <= 1 and len(names["graph"].triplets()) == 1,
-    "photos": lambda names: "cup" in names["graph"].labels and names["answer"].status == "unknown_word",
+    "photos": lambda names: "cup" in names["graph"].labels and names["answer"].status == "not_seen",
     "own_data": lambda names: (
         names["graph"].triplets()[0] == ("cup", "on", "shelf")
         and Path("serving/shelves/1/saved_model.pb").is_file()

@@ -41,6 +41,9 @@ def predict(
     mode: Annotated[
         str | None, typer.Option(help="predcls, sgcls or sgdet. Default: use the objects that are given.")
     ] = None,
+    find: Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="Look for this thing too. Repeatable.")
+    ] = None,
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each graph into this folder.")
     ] = None,
@@ -63,7 +66,9 @@ def predict(
         predictor.check_selects_edges()
 
     failed, total, last_error, drawn = 0, 0, "", Counter[str]()
-    for total, result in enumerate(predictor.stream(inputs, top=top, balance=balance, mode=mode), 1):
+    for total, result in enumerate(
+        predictor.stream(inputs, top=top, balance=balance, mode=mode, find=find or ()), 1
+    ):
         if isinstance(result, Failure):
             if len(inputs) == 1 and not is_many(inputs[0]):
                 raise result.error
@@ -109,6 +114,8 @@ def ask(
             print_json(answer.to_dict())
         else:
             print(printable(answer.text))
+    if any(answer.status == "not_understood" for answer in answers):
+        raise typer.Exit(2)
 
 
 def _require(inputs: list[str]) -> None:

@@ -27,3 +27,12 @@ def print_result(name: str, result: Mapping[str, Any], as_json: bool) -> None:
     print_scores(f"{title}, {MODES[result['mode']]}{attention}", columns | {"frequency": result["frequency"]})
     for other in result.get("other_modes", {}).values():
         print_result(name, other, as_json)
+
+
+def print_answers(name: str, result: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+        return
+    table = ", with a table of same names" if result["same_names"] else ""
+    title = f"{name} on {result['questions']:,} questions{table}{_CAVEATS[result['held_out']]}"
+    print_scores(title, {"model": result, "blind": result["blind"]})

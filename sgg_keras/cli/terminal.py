@@ -10,6 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
+from sgg_keras.quiet import quiet
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone, with metrics as fractions.")]
 
 
@@ -63,12 +65,10 @@ def start_keras() -> None:
     if "keras" in sys.modules:
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    standard_error = os.dup(2)
     # The import makes a million objects that last, which the collector would walk again and again.
     gc.disable()
     try:
-        with open(os.devnull, "w") as sink:  # noqa: PTH123
-            os.dup2(sink.fileno(), 2)
+        with quiet():
             import keras
 
             if keras.backend.backend() == "tensorflow":
@@ -79,5 +79,3 @@ def start_keras() -> None:
     finally:
         gc.freeze()
         gc.enable()
-        os.dup2(standard_error, 2)
-        os.close(standard_error)

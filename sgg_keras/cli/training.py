@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from sgg_keras.cli.results import print_result
+from sgg_keras.cli.results import print_answers, print_result
 from sgg_keras.cli.task_options import Data, Detections, Mode, Out, Overrides, TaskName, task_of
 from sgg_keras.cli.terminal import JsonFlag, print_json, print_table, printable, start_keras
+from sgg_keras.errors import InputError
 
 commands = typer.Typer()
 
@@ -67,12 +68,27 @@ def evaluate(
     balance: Annotated[
         float | None, typer.Option(min=0, max=2, help="Trades recall for mean recall. Default: the model's.")
     ] = None,
+    questions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score its answers to this question file instead.")
+    ] = None,
+    same_names: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Answers that count alike. Default: same-names.json beside them."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Score a model, beside the frequency baseline where there is one."""
+    """Score a model, beside the frequency table or the blind baseline where there is one."""
+    if questions and any(option is not None for option in (data, split, mode, detections, balance)):
+        raise InputError("--questions scores answers, so it goes only with --same-names and --json.")
+    if same_names and not questions:
+        raise InputError("--same-names is for answers. Add --questions FILE.")
     start_keras()
     from sgg_keras.inference.evaluation import evaluate
+    from sgg_keras.inference.questioning import evaluate_questions
 
+    if questions:
+        print_answers(model, evaluate_questions(model, questions, same_names), as_json)
+        return
     print_result(model, evaluate(model, data, split, mode, balance, detections), as_json)
 
 

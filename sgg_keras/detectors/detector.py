@@ -5,6 +5,7 @@ from typing import Any
 
 import keras
 
+from sgg_keras.detectors.precision import native_dtype
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.sizing import PictureFormat
 from sgg_keras.settings import Settings
@@ -29,6 +30,20 @@ class Detector(keras.layers.Layer):
     feature_width: int
     max_objects: int
     picture_format: PictureFormat
+
+    @property
+    def precision(self) -> str:
+        """That of training and scoring."""
+        return "float32"
+
+    @property
+    def fastest_precision(self) -> str:
+        """That of predictions on this machine."""
+        return native_dtype()
+
+    def for_labels(self, labels: Sequence[str]) -> "Detector":
+        """The detector to score on data with these labels: itself, unless it can look for any."""
+        return self
 
     def compute_output_spec(
         self, image: Any, image_extent: Any, image_size: Any, boxes: Any = None, precision: str = "float32"

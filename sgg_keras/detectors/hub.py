@@ -36,16 +36,19 @@ _PINNED = {
 }
 
 
-def hub_file(repository: str | Path, filename: str) -> Path:
+def hub_file(repository: str | Path, filename: str, copy_of: str | None = None) -> Path:
     """The local path of a file of `repository`: a folder, or a name such as `facebook/detr-resnet-50`.
 
     A file that was downloaded before is used without asking the network. A pinned one comes from its
     revision, or from `main` where a mirror serves no other, and either way must have the known content.
+    So must one in a folder that is the `copy_of` a pinned repository.
     """
     folder = Path(repository).expanduser()
     if folder.is_dir():
         if not (folder / filename).is_file():
             raise InputError(f"{folder} has no {filename}. Copy that file there from the model's page.")
+        if copy_of and not _has_content(folder / filename, _PINNED[copy_of][1][filename]):
+            raise InputError(f"{folder / filename} is damaged, or is not from {copy_of}. Copy it again.")
         return folder / filename
     if isinstance(repository, Path) or not _HUB_NAME.fullmatch(repository):
         raise InputError(f"{folder} is neither a folder nor a Hugging Face name such as owner/model.")

@@ -7,14 +7,16 @@ import keras
 import numpy as np
 from keras import ops
 
-from sgg_keras.inference.relaters.networks import relater_for
+from sgg_keras.inference.relaters.choosing import relater_for
 from sgg_keras.inference.relaters.relater import TOP
-from sgg_keras.language.lexicon import Lexicon, split_words
+from sgg_keras.language.lexicon import Lexicon
+from sgg_keras.language.parsing.known import split_words
 from sgg_keras.layers.question_head import QuestionHead
 from sgg_keras.layers.reporting import Tensors, reported, with_labels
 from sgg_keras.layers.triplet_ranking import TripletRanking
 from sgg_keras.models.preparing import check_needs_no_truth
 from sgg_keras.models.relation_model import RelationModel
+from sgg_keras.models.squat.label_encoders import no_words
 from sgg_keras.models.storage import plain_copy
 
 
@@ -34,6 +36,7 @@ class Core:
         self.relater = relater_for(self.model, portable=True)
         mode = "sgdet" if self.picture_format else "predcls"
         self.inputs, self._seen = self.relater.inputs(mode), self.relater.seen_threshold(mode)
+        self.inputs = {name: tensor for name, tensor in self.inputs.items() if name != "words"}
         self.head = QuestionHead(self.vocabulary, self._seen, model.calibration.relation_threshold)
         self._ranking = TripletRanking(TOP, threshold=model.calibration.relation_threshold)
 
@@ -43,6 +46,8 @@ class Core:
         if "boxes" in inputs:
             given["boxes"] = inputs["boxes"]
             inputs["boxes"] = ops.clip(given["boxes"], 0, ops.tile(inputs["image_size"] - 1, (1, 2))[:, None])
+        if self.model.takes("words"):
+            inputs["words"] = no_words(inputs["boxes"])
         outputs, model = self.relater.run(inputs) | given, self.model
         return reported(outputs, model.predicate_counts, model.calibration.balance, self._seen)
 

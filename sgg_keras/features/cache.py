@@ -78,6 +78,7 @@ def _key(view: SceneGraph, mirrored: bool) -> bytes:
 def _fingerprint(detector: Detector) -> str:
     settings = {key: value for key, value in detector.get_config().items() if key != "name"}
     identity = [type(detector).__qualname__, settings, asdict(detector.picture_format), detector.labels]
+    identity += [] if detector.precision == "float32" else [detector.precision]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode())
     for weight in detector.weights:
         digest.update(keras.ops.convert_to_numpy(weight).tobytes())
@@ -118,7 +119,7 @@ def _as_model(detector: Detector, given_boxes: bool) -> keras.Model:
     if given_boxes:
         tensors.append(keras.Input((None, 4), name="boxes"))
     inputs = {tensor.name: tensor for tensor in tensors}
-    model = keras.Model(inputs, detector(**inputs))
+    model = keras.Model(inputs, detector(**inputs, precision=detector.precision))
     model.compile(jit_compile=False)
     return model
 

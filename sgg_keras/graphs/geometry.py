@@ -46,10 +46,11 @@ def nested(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return inside(first, second) | inside(second, first)
 
 
-def gap(first: np.ndarray, second: np.ndarray) -> float:
-    """The space between two boxes, as a share of the longest side of either; 0 if they meet."""
+def gap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The space between …×4 boxes, as a share of the longest side of either; 0 if they meet."""
     shared, boxes = intersection(first, second), np.stack([first, second])
-    return float((shared[:2] - shared[2:]).clip(0).max() / (boxes[:, 2:] - boxes[:, :2] + 1).max())
+    longest = (boxes[..., 2:] - boxes[..., :2] + 1).max(axis=(0, -1))
+    return (shared[..., :2] - shared[..., 2:]).clip(0).max(axis=-1) / longest
 
 
 def measured_graph(scene: SceneGraph, top: int | None = None) -> SceneGraph:

@@ -54,6 +54,10 @@ def evaluate(
             if loaded.task_config
             else read_yaml(locate("squat", "configs", "task")) | {"name": str(model)}
         )
+    if values["kind"] == "photos":
+        if data is None:
+            raise InputError(f"{model} has no test part of its own. Pass --data DATASET or --questions FILE.")
+        values, run = read_yaml(locate("squat", "configs", "task")) | {"name": str(model)}, None
     own_data = values.get("data", {}).get("path")
     own_pairs = (values.get("data", {}).get("recipe") or {}).get("held_out")
     is_own = data is None or (own_data is not None and Path(data).resolve() == Path(own_data).resolve())

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 WEIGHTS = Path(__file__).parent / "weights"
 PRETRAINED = {
-    "photos": "Any photo: COCO's 80 things and how they relate. Downloads its detector on first use",
+    "photos": "Any photo: whatever can be named, and how things relate. Downloads its detector on first use",
     "squat_vrd": "Your own boxes and labels: VRD's 70 predicates",
     "geometry": "Your own boxes, with any labels: directions, inside and overlapping. Not trained",
     "squat_scenes": "Generated scenes: Faster R-CNN, then SQUAT. Needs the [detector] extra",
@@ -34,7 +34,7 @@ def load(model: str | os.PathLike[str] | Any = "photos") -> Predictor:
         return Predictor(GeometryRelater())
     network = _network(model)
 
-    from sgg_keras.inference.relaters.networks import relater_for
+    from sgg_keras.inference.relaters.choosing import relater_for
 
     return Predictor(relater_for(network))
 
@@ -50,11 +50,6 @@ def _network(model: str | os.PathLike[str] | Any) -> RelationModel:
         raise InputError(
             f"{name!r} is no pretrained model, run folder or .keras file. {suggestion(name, PRETRAINED)}"
         )
-    if model == "photos":
-        from sgg_keras.inference.photos import load_photos
-
-        return load_photos()
-
     from sgg_keras.models.relation_model import RelationModel
     from sgg_keras.models.storage import read_model
 

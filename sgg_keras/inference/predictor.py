@@ -17,7 +17,6 @@ from sgg_keras.inference.answers.observation import Observation
 from sgg_keras.inference.relaters.relater import FOR_BOXES, Relater, Request
 from sgg_keras.inference.sources import Failure, Source
 from sgg_keras.language.answer import Answer
-from sgg_keras.language.grammar import parse_question
 from sgg_keras.progress import progress
 
 # Scenes without pixels are read this many at a time, and batched by size up to this many padded pairs.
@@ -51,6 +50,7 @@ class Predictor:
         top: int | None = None,
         balance: float | None = None,
         mode: str | None = None,
+        find: Iterable[str] | str = (),
         **objects: Any,
     ) -> Any:
         """The scene graph of a picture; a list of them for a list, a folder or a `.jsonl` file.
@@ -61,25 +61,32 @@ class Predictor:
                 100 that the model believes.
             balance: How far to favour rare predicates; by default as stored in the model.
             mode: `predcls`, `sgcls` or `sgdet`; by default the one that uses all that is given.
+            find: Look for these things too, whatever they are called.
             **objects: Your own `boxes` (N×4 pixel corners) and `labels`, and optionally their `scores`,
                 their `features` (N×D) and the picture's `size` (width, height).
         """
         if sources.is_many(image) and not objects:
-            results = list(self.stream(image, top=top, balance=balance, mode=mode))
+            results = list(self.stream(image, top=top, balance=balance, mode=mode, find=find))
             if any(isinstance(result, Failure) for result in results):
                 raise IncompleteError(results)
             return results
-        self._relater.check_request(request := Request(top, balance, mode))
+        self._relater.check_request(request := Request(top, balance, mode, _words(find)))
         (result,) = self._predict([self._scene(image, objects)], request)
         if isinstance(result, Failure):
             raise result.error
         return result
 
     def stream(
-        self, images: Any, *, top: int | None = None, balance: float | None = None, mode: str | None = None
+        self,
+        images: Any,
+        *,
+        top: int | None = None,
+        balance: float | None = None,
+        mode: str | None = None,
+        find: Iterable[str] | str = (),
     ) -> Iterator[SceneGraph | Failure]:
         """As `predict` for many inputs, but one result at a time and in constant memory."""
-        self._relater.check_request(request := Request(top, balance, mode))
+        self._relater.check_request(request := Request(top, balance, mode, _words(find)))
         listed: Iterable[Source | Failure] = sources.listed(images)
         total = sources.count(listed := list(listed)) if isinstance(images, Sized | Path) else None
 
@@ -172,22 +179,20 @@ class Predictor:
     def _answer(self, scene: SceneGraph, text: str) -> Answer:
         # Imported here, since `geometry` predicts without Keras.
         from sgg_keras.inference.answers.answering import answer
-        from sgg_keras.inference.answers.lookup import Lookup
         from sgg_keras.models.relation_model import Calibration
 
-        relater = self._relater
+        relater, calibration = self._relater, self.model.calibration if self.model else Calibration()
+        if scene.labelled:
+            return answer(text, Observation.of_graph(scene, self.vocabulary), calibration, relater.any_label)
         try:
-            if scene.labelled:
-                observation = Observation.of_graph(scene, self.vocabulary)
-            else:
-                observation = relater.observe(scene, relater.fitted(scene, Request()))
+            observation = relater.observe(scene, relater.fitted(scene, Request()))
         except InputError as error:
             raise _failure(scene, error).error from None
-        lookup = Lookup(observation, self.model.calibration if self.model else Calibration())
-        question = parse_question(text, lookup.lexicon)
-        if not scene.labelled:
-            relater.check_question(question)
-        return answer(question, lookup, relater.any_label)
+        return answer(text, observation, calibration, relater.any_label, relater.check_question)
+
+
+def _words(find: Iterable[str] | str | None) -> tuple[str, ...]:
+    return (find,) if isinstance(find, str) else tuple(find or ())
 
 
 def _by_size(entries: list[tuple[int, SceneGraph]]) -> Iterator[list[tuple[int, SceneGraph]]]:

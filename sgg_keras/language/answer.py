@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
-Status: TypeAlias = Literal["answered", "not_seen", "unknown_word", "unsure", "cannot_tell"]
+Status: TypeAlias = Literal["answered", "not_seen", "unknown_word", "unsure", "cannot_tell", "not_understood"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 
@@ -23,8 +23,9 @@ class Match:
 class Answer:
     text: str
     status: Status
-    value: str | bool | None = None
-    """The best label or relation name, or a bool for yes or no. None unless answered or unsure."""
+    value: str | bool | int | None = None
+    """A label, a relation, a colour, a side, a count or a bool. None unless answered or unsure, but for a
+    count of 0."""
     score: float = 0.0
     matches: list[Match] = field(default_factory=list)
 

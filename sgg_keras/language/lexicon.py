@@ -1,74 +1,30 @@
 """From the words that people use to the labels and predicates that a model has."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
 from sgg_keras.graphs.directions import DIRECTIONS
-from sgg_keras.language.wording import PREPOSITIONS, plural, singular
+from sgg_keras.language.parsing.known import Known, split_words, stem
+from sgg_keras.language.parsing.words import DETERMINERS
+from sgg_keras.language.things import everyday_things
+from sgg_keras.language.wording import plural, singular
 
 Words: TypeAlias = Sequence[str]
 
-DETERMINERS = frozenset(
-    {
-        "a",
-        "an",
-        "the",
-        "my",
-        "your",
-        "our",
-        "his",
-        "her",
-        "their",
-        "this",
-        "that",
-        "these",
-        "those",
-        "any",
-        "some",
-    }
-)
-_IRREGULAR_VERBS = {
-    "has": "have",
-    "lying": "lie",
-    "laying": "lie",
-    "lies": "lie",
-    "held": "hold",
-    "sat": "sit",
-}
-
 # Names for one thing: any of them finds all the others.
 _SAME_THING = (
-    "trouser, trousers, pants, pair of trousers, pair of pants",
+    *(", ".join(entry.names) for entry in everyday_things().values() if entry.names[1:]),
+    "trouser, trousers, pants",
     "t-shirt, tee, tee shirt",
-    "pullover, sweater, jumper",
     "sneaker, trainer",
-    "couch, sofa, settee",
-    "cell phone, mobile phone, mobile, smartphone",
-    "phone, telephone",
     "person, someone, somebody, anyone, anybody, human",
     "child, kid",
     "woman, lady",
     "man, guy",
-    "handbag, purse",
-    "backpack, rucksack",
-    "teddy bear, teddy",
-    "stove, cooker",
-    "tv, television, telly",
-    "bicycle, bike",
-    "motorcycle, motorbike",
-    "airplane, aeroplane, plane",
-    "refrigerator, fridge",
-    "remote, remote control",
-    "donut, doughnut",
-    "hair drier, hair dryer",
-    "fire hydrant, hydrant",
     "racket, racquet",
-    "glasses, spectacles, eyeglasses",
-    "trash can, bin, garbage can",
-    "faucet, tap",
+    "phone, telephone",
 )
 # A wider word, and its kinds. Each kind proves the wider word, which proves none of them.
 _KINDS = {
@@ -76,24 +32,43 @@ _KINDS = {
     "child": "boy, girl, baby",
     "shoe, footwear": "shoe, sneaker, sandal, ankle boot, boot",
     "boot": "ankle boot",
-    "coat": "jacket",
     "trouser": "jeans",
     "top": "t-shirt, shirt, pullover",
     "bag": "handbag, backpack, suitcase",
     "luggage": "suitcase",
     "table": "dining table, desk",
-    "cup": "mug",
     "glass": "wine glass",
-    "plant": "potted plant",
     "ball": "sports ball, football",
     "bat": "baseball bat",
     "glove": "baseball glove",
-    "racket": "tennis racket",
     "computer": "laptop",
     "phone": "cell phone",
+    "shelf": "bookshelf",
+    "bottle": "shampoo, lotion, perfume, pill bottle",
+    "container": "bottle, jar, can, box, basket, bucket",
+    "box": "carton, tissue box",
+    "book": "notebook",
+    "light": "lamp, chandelier",
+    "board": "whiteboard, blackboard, notice board, cutting board, chessboard",
+    "clothes": "shirt, jacket, sweater, dress, trousers, shorts",
+    "blanket": "comforter",
+    "chair": "armchair",
+    "pet": "dog, cat, rabbit, bird",
+    "seat": "chair, sofa, bench, stool",
+    "drink": "cup, glass, wine glass, bottle, can",
     "screen": "tv, monitor",
     "dog": "puppy",
     "cat": "kitten",
+}
+# The kinds of everyday things that people ask for by name.
+CATEGORIES = {
+    **{
+        kind: (kind,)
+        for kind in ("animal", "vehicle", "furniture", "appliance", "device", "utensil", "fruit")
+    },
+    **{kind: (kind,) for kind in ("vegetable", "clothing", "tool", "toy", "instrument")},
+    "machine": ("appliance", "device"),
+    "food": ("food", "fruit", "vegetable"),
 }
 # The labels under which COCO files things that are not quite that.
 _FILED_UNDER = {
@@ -103,18 +78,11 @@ _FILED_UNDER = {
     "monitor": "tv",
     "stove": "oven",
 }
-# Words that are no part of a thing's name, or that cover things of many names.
-_NO_NAME = re.compile(
-    rf"{PREPOSITIONS}|{'|'.join(DETERMINERS)}|and|or|nor|but|not|no|than|it|he|she|they|him|them|me|here|"
-    r"there|now|else|other|another|all|both|each|every|many|more|one|two|three|four|five|\d+|\w*thing|"
-    r"\w*where|nobody|every\w+|object|item|stuff|animal|pet|vehicle|furniture|food|fruit|vegetable|drink|"
-    r"clothing|clothe|tool|toy|appliance|device"
-)
 _SAME_RELATION = (
     "on, on top of, upon",
     "below, under, beneath, underneath",
     "above, over",
-    "next to, beside, near, by, adjacent to, close to, next",
+    "next to, beside, near, by, adjacent to, close to, next, at",
     "in, inside, inside of, within",
     "behind, in back of",
     "look at, look, watch",
@@ -127,29 +95,21 @@ _DIRECTION_PADDING = frozenset({"to", "on", "at", "and", "of", "side", "hand"})
 _DIRECTIONS = {frozenset(name.split()) - {"of"}: name for name in DIRECTIONS}
 
 
-def split_words(text: str) -> list[str]:
-    """Lower-case words without sentence punctuation. Hyphens and underscores count as spaces."""
-    pieces = re.split(r"[\s_\-,]+", text.casefold().replace("’", "'"))
-    return [word for piece in pieces if (word := piece.strip("?!.;:'\"“”"))]
-
-
 def without_determiners(words: Words) -> Words:
     while len(words) > 1 and words[0] in DETERMINERS:
         words = words[1:]
     return words
 
 
-def stem(word: str) -> str:
-    """A key that `ride`, `rides` and `riding` share. It need not be a word."""
-    word = re.sub(r"ies$", "y", _IRREGULAR_VERBS.get(word, word))
-    word = re.sub(r"^(.*[aeiouy].*)(ing|(?<=....)ed|(?<!s)s)$", r"\1", word)
-    return re.sub(r"(.)\1$", r"\1", word.removesuffix("e"))
-
-
 def _noun_keys(name: str) -> set[str]:
     """The singular and the plural, without spaces. Wrong spellings among them match nothing."""
     *first, last = split_words(name) or [name]
     return {"".join(first) + form for form in (last, last + "s", last + "es", plural(last), singular(last))}
+
+
+def _own_key(name: str) -> set[str]:
+    """Its plurals would find other things: canes are not cans."""
+    return {"".join(split_words(name))}
 
 
 def _with_synonyms(names: str) -> str:
@@ -202,7 +162,8 @@ class Lexicon:
     """Looks phrases up among labels and predicates. Case, articles, number and synonyms do not matter."""
 
     def __init__(self, labels: Iterable[str], predicates: Iterable[str]) -> None:
-        self._names = tuple(labels)
+        self._names, predicates = tuple(labels), tuple(predicates)
+        self.known = Known(self._names, predicates)
         self._labels: dict[str, set[str]] = defaultdict(set)
         self._kinds: dict[str, set[str]] = defaultdict(set)
         self._wider: dict[str, set[str]] = defaultdict(set)
@@ -226,7 +187,7 @@ class Lexicon:
 
     def _index_labels(self) -> None:
         def link(index: dict[str, set[str]], words: str, meant: str) -> None:
-            _add(index, _noun_keys, _with_synonyms(words), _find(self._labels, _noun_keys, meant))
+            _add(index, _noun_keys, _with_synonyms(words), _find(self._labels, _own_key, meant))
 
         for label in self._names:
             for key in _noun_keys(label):
@@ -236,29 +197,31 @@ class Lexicon:
         for wider, kinds in _KINDS.items():
             link(self._kinds, wider, kinds)
             link(self._wider, kinds, wider)
+        for word, kinds_of_thing in CATEGORIES.items():
+            things = (label for label, entry in everyday_things().items() if entry.kind in kinds_of_thing)
+            link(self._kinds, word, ", ".join(things))
         for words, label in _FILED_UNDER.items():
             link(self._wider, words, label)
+        # More likely spectacles than the plural of glass.
         for index in (self._kinds, self._wider):
-            index.pop("glasses", None)  # More likely spectacles than the plural of glass.
+            index.pop("glasses", None)
+        for word in ("glasses", "eyeglasses", "spectacles"):
+            self._labels[word] -= {"glass"}
+        for word in ("glass", "drinkingglass"):
+            self._labels[word] -= {"glasses"}
 
     def labels(self, words: Words) -> frozenset[str]:
         """The labels that prove the thing that `words` name: its own, and those of its kinds."""
         key = self._key(words)
         return frozenset([*self._labels.get(key, ()), *self._kinds.get(key, ())])
 
+    def own_labels(self, words: Words) -> frozenset[str]:
+        """The labels that are names for the very thing."""
+        return frozenset(self._labels.get(self._key(words), ()))
+
     def wider_labels(self, words: Words) -> frozenset[str]:
         """The labels that the thing may be hidden under: `person` for a woman."""
         return frozenset(self._wider.get(self._key(words), ())) - self.labels(words)
-
-    def names_another_thing(self, words: Words) -> bool:
-        """Whether a phrase that is no label is a plain name, and has nothing to do with any label."""
-        parts = (words[start:end] for end in range(len(words) + 1) for start in range(end))
-        return not (
-            any(_NO_NAME.fullmatch(form) for word in words for form in (word, word.removesuffix("s")))
-            or any(word.endswith(("ing", "'s")) for word in words[1:])
-            or any(self.labels(part) or self.wider_labels(part) for part in parts)
-            or any(_noun_keys(words[-1]) & set(split_words(label)[-1:]) for label in self._names)
-        )
 
     def predicates(self, words: Words) -> frozenset[str]:
         return frozenset(self._predicates.get(_relation_key(words), ()))
@@ -266,3 +229,6 @@ class Lexicon:
     def _key(self, words: Words) -> str:
         whole = "".join(words)
         return whole if whole in self._labels else "".join(without_determiners(words))
+
+
+lexicon_of = lru_cache(maxsize=16)(Lexicon)

@@ -35,7 +35,7 @@ _COMPLETED = {
 }
 _UNCOUNTED = re.compile(
     r"\b(?:bread|broccoli|clothing|equipment|food|footwear|furniture|grass|hair|luggage|milk|rice|sand|snow|"
-    r"water|anybody)$"
+    r"toilet paper|paper|toothpaste|soap|shampoo|lotion|cheese|water|anybody)$"
 )
 
 
@@ -67,17 +67,14 @@ def singular(noun: str) -> str:
 
 
 def _is_plural(noun: str) -> bool:
-    last = re.split(r"[\W_]", noun.lower().partition(" of ")[0])[-1]
+    head = re.split(rf" (?:that|to the|next|{PREPOSITIONS}) ", noun.lower())[0]
+    last = re.split(r"[\W_]", head)[-1]
     paired = last.endswith("s") and plural(last) == last
     return bool(re.match(r"\d+ ", noun)) or paired or singular(last) != last
 
 
 def copula(noun: str) -> str:
     return "are" if _is_plural(noun) else "is"
-
-
-def pronoun(label: str) -> str:
-    return "them" if label == "person" or _is_plural(label) else "it"
 
 
 def definite(label: str, count: int) -> str:
@@ -116,24 +113,41 @@ def _spelt(predicate: str) -> str:
     return _COMPLETED.get(words, words)
 
 
-def clause(subject: str, predicate: str, target: str) -> str:
+def is_action(predicate: str) -> bool:
+    return not _NO_VERB.match(_spelt(predicate))
+
+
+def clause(subject: str, predicate: str, target: str, plural: bool = False) -> str:
     """`the person is riding the horse`, from `the person`, `ride` and `the horse`."""
-    words = _spelt(predicate)
+    words, plural = _spelt(predicate), plural or _is_plural(subject)
     if _NO_VERB.match(words) or not _CONJUGATED.match(words):
-        return f"{subject} {copula(subject)} {phrase(predicate)} {target}"
+        return f"{subject} {'are' if plural else 'is'} {phrase(predicate)} {target}"
     verb, space, rest = words.partition(" ")
-    return f"{subject} {_english().plural_verb(verb) if _is_plural(subject) else verb}{space}{rest} {target}"
+    return f"{subject} {_english().plural_verb(verb) if plural else verb}{space}{rest} {target}"
 
 
-def counted(labels: Iterable[str]) -> str:
+def numeral(label: str, count: int) -> str:
+    """`one cup`, `2 cups`, `2 sets of blinds`, `2 pieces of furniture`."""
+    if _is_plural(label) or _UNCOUNTED.search(label):
+        label = f"{'set' if _is_plural(label) else 'piece'} of {label}"
+    head, of, rest = label.partition(" of ")
+    return f"one {label}" if count == 1 else f"{count} {plural(head)}{of}{rest}"
+
+
+def listed(parts: Iterable[str], conjunction: str = "and") -> str:
+    *first, last = [*parts] or [""]
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def counted(labels: Iterable[str], more: bool = False) -> str:
     """`2 people, a horse and an umbrella`."""
     parts = []
     for label, count in Counter(labels).items():
         if count == 1:
             parts.append(indefinite(label))
         else:
-            parts.append(f"{label} ({count})" if indefinite(label) == label else definite(label, count))
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+            parts.append(label if indefinite(label) == label else definite(label, count))
+    return listed([*parts, "more"] if more else parts)
 
 
 def sentences(clauses: Iterable[str]) -> str:

@@ -12,6 +12,14 @@ def gather(values: Any, indices: Any) -> Any:
     return ops.take(flat, indices + ops.arange(batch, dtype="int32")[:, None] * rows, axis=0)
 
 
+def scatter_sum(values: Any, indices: Any, count: Any) -> Any:
+    """`values` B×K×D added up by `indices` B×K, giving B×count×D."""
+    batch, rows, width = ops.shape(values)
+    places = ops.reshape(indices + ops.arange(batch, dtype="int32")[:, None] * count, (-1,))
+    sums = ops.segment_sum(ops.reshape(values, (batch * rows, width)), places, batch * count)
+    return ops.reshape(sums, (batch, count, width))
+
+
 def smaller(first: Any, second: Any) -> Any:
     """The smaller of two sizes. JAX needs a size to stay a Python int, which `ops.minimum` would undo."""
     return (

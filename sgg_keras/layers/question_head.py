@@ -9,8 +9,8 @@ from keras import ops
 
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.language.answer import STATUSES
-from sgg_keras.language.inverses import inverses, is_one_way
 from sgg_keras.language.lexicon import meaning
+from sgg_keras.language.readings import Readings
 from sgg_keras.layers.indexing import gather
 
 # A predicate holds only where it has this share of the probability of the pair's likeliest one.
@@ -52,25 +52,16 @@ class QuestionHead(keras.layers.Layer):
             vocabulary if isinstance(vocabulary, Vocabulary) else Vocabulary.from_dict(vocabulary)
         )
         self.seen_threshold, self.relation_threshold = seen_threshold, relation_threshold
-        own = self.vocabulary.predicates
-        inverse = inverses(self.vocabulary)
-        self.predicates = tuple(dict.fromkeys([*own, *(inverse[name] for name in own if name in inverse)]))
-        back = {other: name for name, other in inverse.items()} | inverse
-        self.one_way = frozenset(name for name in self.predicates if is_one_way(name, back.get(name)))
+        readings = Readings(self.vocabulary)
+        own, self.predicates = readings.own, readings.names
         self.names = (*self.predicates, *self.vocabulary.labels)
         self.top = min(top, len(self.names))
-        # R×2R′: what each predicate says of the pair, and of the pair reversed.
-        self._readings = np.array(
-            [
-                [other == said for said in (name, inverse.get(name)) for other in self.predicates]
-                for name in own
-            ],
-            np.float32,
-        )
+        # 2×R×R′: what each predicate says of the pair, and of the pair reversed.
+        self._readings = np.split(np.array([readings.vector([name]) for name in self.predicates]).T, 2)
         # R×R: the predicates that say the same as each one-way predicate, and those that say its inverse.
         meanings = np.array([meaning(name) for name in own])
-        opposites = np.array([meaning(inverse.get(name, "")) for name in own])
-        one_way = np.array([name in self.one_way for name in own])
+        opposites = np.array([meaning(name or "") for name in readings.reversed])
+        one_way = np.array([name in readings.one_way for name in own])
         self._same, self._opposite = (
             ((meanings[:, None] == keys) & one_way).astype(np.float32) for keys in (meanings, opposites)
         )
@@ -85,10 +76,9 @@ class QuestionHead(keras.layers.Layer):
 
         pairs = ops.cast(relations["pairs"], "int32")
         edges = ops.concatenate([pairs, ops.flip(pairs, axis=2)], axis=1)
-        readings = ops.matmul(self._uncontradicted(relations, pairs), self._readings)
-        probs = ops.concatenate(ops.split(readings, 2, axis=2), axis=1)  # B×E×R′
-        likeliest = _best(relations["predicate_probs"][..., 1:], axis=2)
-        needed = ops.maximum(RIVAL_SHARE * ops.tile(likeliest, (1, 2)), max(self.relation_threshold, _TINY))
+        holding, needed = self.holding(relations)
+        probs = ops.concatenate([ops.matmul(holding, half) for half in self._readings], axis=1)  # B×E×R′
+        needed = ops.tile(needed, (1, 2))
 
         asked = probs * ops.cast(ops.logical_or(predicates, blanks[:, 1:2]), "float32")[:, None]
         # Synonyms share the probability of what they mean.
@@ -130,6 +120,12 @@ class QuestionHead(keras.layers.Layer):
             "subject_scores": subject_scores,
             "object_scores": object_scores,
         }
+
+    def holding(self, relations: Mapping[str, Any]) -> tuple[Any, Any]:
+        """B×P×R probabilities that nothing likelier contradicts, and the least B×P at which one holds."""
+        likeliest = _best(relations["predicate_probs"][..., 1:], axis=2)
+        needed = ops.maximum(RIVAL_SHARE * likeliest, max(self.relation_threshold, _TINY))
+        return self._uncontradicted(relations, ops.cast(relations["pairs"], "int32")), needed
 
     def _uncontradicted(self, relations: Mapping[str, Any], pairs: Any) -> Any:
         """B×P×R: the predicates' probabilities, but 0 where the contrary is likelier in either order."""

@@ -6,22 +6,8 @@ from typing import Any
 
 import keras
 
+from sgg_keras.compiling import has_gpu
 from sgg_keras.detectors.precision import cpu_has_bfloat16
-
-
-def compiled(function: Callable[..., Any], signature: list[Any]) -> Callable[..., Any]:
-    """`function` as one graph over arguments like the `keras.KerasTensor`s of `signature`.
-
-    `Model.predict` costs tens of milliseconds a call and traces again for new shapes; this does neither.
-    """
-    if keras.backend.backend() == "jax":
-        import jax
-
-        return jax.jit(function)
-    import tensorflow as tf
-
-    specs = keras.tree.map_structure(lambda tensor: tf.TensorSpec(tensor.shape, tensor.dtype), signature)
-    return tf.function(function, input_signature=specs, autograph=False)
 
 
 def traced_once(model: keras.Model, step: Callable[[Any], Any]) -> Callable[[Iterator[Any]], Any] | None:
@@ -55,16 +41,6 @@ def traced_once(model: keras.Model, step: Callable[[Any], Any]) -> Callable[[Ite
 
 def to_numpy(tensors: Mapping[str, Any]) -> dict[str, Any]:
     return {name: keras.ops.convert_to_numpy(tensor) for name, tensor in tensors.items()}
-
-
-def has_gpu() -> bool:
-    if keras.backend.backend() == "jax":
-        import jax
-
-        return jax.default_backend() != "cpu"
-    import tensorflow as tf
-
-    return bool(tf.config.list_physical_devices("GPU"))
 
 
 def compiles_each_shape() -> bool:

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import keras
 import numpy as np
 
+from sgg_keras.compiling import compiled
 from sgg_keras.data.batches.scored import Rankings
 from sgg_keras.graphs.modes import GIVEN
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.layers.reporting import RELATION_OUTPUT, reported
 from sgg_keras.layers.triplet_ranking import TripletRanking
-from sgg_keras.models.backend import compiled, to_numpy
+from sgg_keras.models.backend import to_numpy
 from sgg_keras.models.preparing import inputs_for
 
 if TYPE_CHECKING:

@@ -23,8 +23,8 @@ class Muon(keras.optimizers.Adam):
     """
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        rows, columns = math.prod(variable.shape[:-1]), variable.shape[-1]
-        if min(rows, columns) < _NARROWEST or "embeddings" in variable.name:
+        rows, columns = math.prod(variable.shape[:-1]), math.prod(variable.shape[-1:])
+        if min(rows, columns) < _NARROWEST or "embeddings" in variable.name or variable.name == "bias":
             super().update_step(gradient, variable, learning_rate)
             return
         momentum = self._momentums[self._get_variable_index(variable)]

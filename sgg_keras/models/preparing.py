@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sgg_keras.data.batches.object_arrays import object_arrays, padded_count
+from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.backend import compiles_each_shape
@@ -28,7 +29,8 @@ def inputs_for(
         bucketed = not arrays and compiles_each_shape()
         count = padded_count(max(len(scene.labels) for scene in scenes), bucketed)
         width = model.input["features"].shape[-1] if "features" in names else 0
-        arrays = object_arrays(scenes, model.vocabulary, count, width) | arrays
+        words = word_vectors if "words" in names else None
+        arrays = object_arrays(scenes, model.vocabulary, count, width, words) | arrays
     return {name: array for name, array in arrays.items() if name in names}
 
 

@@ -11,11 +11,12 @@ import numpy as np
 from keras import ops
 
 from sgg_keras import __version__
+from sgg_keras.compiling import compiled
 from sgg_keras.data.batches.scored import ScoredBatches
 from sgg_keras.data.exposure import Exposure
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.vocabulary import Vocabulary
-from sgg_keras.models.backend import compiled, traced_once
+from sgg_keras.models.backend import traced_once
 from sgg_keras.models.epoch_length import with_steps
 from sgg_keras.models.optimizers import FitSchedule, schedule_of, stretch_schedule
 from sgg_keras.models.scoring import score
@@ -33,6 +34,8 @@ class Calibration:
     """The least probability at which a question treats an object as seen."""
     relation_threshold: float = 0.0
     """The least predicate probability that a predicted graph reports. Scoring ignores it."""
+    answer_threshold: float = 0.5
+    """For a head that learnt from questions: the least probability of an answer that it gives plainly."""
 
 
 class RelationModel(keras.Model):

@@ -35,4 +35,5 @@ def score(
     for truth, *graphs in predictions(model, batches, balances):
         for scorer, graph in zip(scorers, graphs, strict=True):
             scorer.add(truth, graph)
-    return [scorer.result() for scorer in scorers]
+    further = batches.further_figures(model)
+    return [scorer.result() | further for scorer in scorers]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
@@ -24,6 +25,8 @@ class PictureFormat:
     """Pad to `long_side` × `long_side`; otherwise only to the largest picture of the batch."""
     exact: bool = False
     """Refuse any picture that is not `long_side` × `long_side`, instead of scaling it."""
+
+    resampling: ClassVar[Image.Resampling] = Image.Resampling.BILINEAR
 
     @property
     def batch_size(self) -> int:
@@ -53,14 +56,23 @@ class PictureFormat:
         for row, scene, (w, h) in zip(image, scenes, extents, strict=True):
             picture = Frame.of(scene).open(at_least=(w, h))
             # Across and then down, as an export does: Pillow's own order depends on its version.
-            across = picture.resize((w, picture.height), Image.Resampling.BILINEAR)
-            scaled = across.resize((w, h), Image.Resampling.BILINEAR)
+            across = picture.resize((w, picture.height), self.resampling)
+            scaled = across.resize((w, h), self.resampling)
             row[:h, :w] = np.asarray(scaled.convert("L" if self.channels == 1 else "RGB")).reshape(h, w, -1)
         return {
             "image": image,
             "image_extent": np.array(extents, np.float32),
             "image_size": np.array(sizes, np.float32),
         }
+
+
+class SquashedFormat(PictureFormat):
+    """A picture is stretched to fill the square, as OWL-ViT was trained."""
+
+    resampling = Image.Resampling.BICUBIC
+
+    def scaled_size(self, width: int, height: int) -> tuple[int, int]:
+        return self.long_side, self.long_side
 
 
 def original_size(scene: SceneGraph) -> tuple[int, int]:

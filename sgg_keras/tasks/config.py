@@ -12,6 +12,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
+    field_validator,
 )
 
 from sgg_keras.data.batches.augmentation import SceneAugmentation
@@ -20,6 +21,7 @@ from sgg_keras.data.synthetic.canvases import CanvasRecipe, ItemAugmentation
 from sgg_keras.data.synthetic.scenes import SceneRecipe
 from sgg_keras.detectors.detector import DetectorSettings
 from sgg_keras.detectors.kinds import DEFAULT_KIND, as_section, detector_settings
+from sgg_keras.detectors.owl.settings import OwlSettings
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.modes import Mode
 from sgg_keras.models.canvas.trunk import CanvasSettings
@@ -134,6 +136,13 @@ class SquatConfig(TaskConfig):
     detector: Annotated[SerializeAsAny[DetectorSettings] | None, BeforeValidator(detector_settings)] = None
     model: SquatSettings = SquatSettings()
 
+    @field_validator("model")
+    @classmethod
+    def _has_no_questions(cls, model: SquatSettings) -> SquatSettings:
+        if model.habits:
+            raise ValueError("`habits` are learnt from questions, by the task `photos`")
+        return model
+
     def shareable(self) -> Self:
         path = "sample" if self.data.path == "sample" else None
         return self.with_overrides(
@@ -141,11 +150,53 @@ class SquatConfig(TaskConfig):
         )
 
 
-def parse_config(values: Mapping[str, Any], source: str | Path) -> CanvasConfig | SquatConfig:
-    if values.get("kind") not in ("canvases", "squat"):
-        raise InputError(f"{source}: `kind` must be canvases or squat, received {values.get('kind')!r:.60}.")
-    form = CanvasConfig if values["kind"] == "canvases" else SquatConfig
-    return form.parse(values, source)
+class RelationData(Settings):
+    path: str
+    tells: Literal["places", "actions"] = "places"
+    """`actions` if it boxes only people and the things that they act on, as V-COCO does."""
+
+
+class PhotosData(Settings):
+    path: Place = None
+    """The folder that the other paths are relative to."""
+    relations: tuple[RelationData, ...] = ()
+    questions: Annotated[tuple[str, ...], Field(min_length=1)]
+    validation_share: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    """Of the pictures."""
+    augmentation: SceneAugmentation = SceneAugmentation()
+
+
+class PhotosConfig(TaskConfig):
+    kind: Literal["photos"] = "photos"
+    data: PhotosData
+    detector: OwlSettings = OwlSettings()
+    model: SquatSettings
+    answered_share: Annotated[float, Field(gt=0, le=1)] = 0.36
+    """The surest answers to this share of the validation questions are `answered`, and the rest `unsure`."""
+
+    @field_validator("model")
+    @classmethod
+    def _reads_questions(cls, model: SquatSettings) -> SquatSettings:
+        if not model.habits or model.labels != "words":
+            raise ValueError("this task needs `habits: true` and `labels: words`")
+        return model
+
+    def shareable(self) -> Self:
+        relations = [entry.model_dump() | {"path": Path(entry.path).name} for entry in self.data.relations]
+        data = {
+            "data.relations": relations,
+            "data.questions": [Path(name).name for name in self.data.questions],
+        }
+        return self.with_overrides({"search": None, "data.path": None} | data)
+
+
+_KINDS: dict[Any, type[TaskConfig]] = {"canvases": CanvasConfig, "squat": SquatConfig, "photos": PhotosConfig}
+
+
+def parse_config(values: Mapping[str, Any], source: str | Path) -> TaskConfig:
+    if str(kind := values.get("kind")) not in _KINDS:
+        raise InputError(f"{source}: `kind` must be canvases, squat or photos, received {kind!r:.60}.")
+    return _KINDS[kind].parse(values, source)
 
 
 def override(values: dict[str, Any], overrides: Mapping[str, Any]) -> None:

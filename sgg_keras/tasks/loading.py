@@ -6,10 +6,12 @@ from typing import Any
 
 from sgg_keras.settings import locate, read_yaml, shipped
 from sgg_keras.tasks.canvas import CanvasTask
-from sgg_keras.tasks.config import CanvasConfig, assign, override, parse_config
+from sgg_keras.tasks.config import assign, override, parse_config
+from sgg_keras.tasks.photos.task import PhotosTask
 from sgg_keras.tasks.squat.task import squat_task
 from sgg_keras.tasks.task import Task
 
+_MAKERS: dict[str, Any] = {"canvases": CanvasTask, "squat": squat_task, "photos": PhotosTask}
 _PATHS = ("search", "data.path", "data.recipe", "data.detections")
 
 
@@ -44,7 +46,7 @@ def task_from(
         assign(values, "data.pictures", "required")
     override(values, overrides or {})
     config = parse_config(values, source)
-    return CanvasTask(config) if isinstance(config, CanvasConfig) else squat_task(config)
+    return _MAKERS[values["kind"]](config)
 
 
 def _anchor_paths(values: dict[str, Any], folder: Path) -> None:

@@ -7,7 +7,7 @@ import sys
 
 import keras
 
-from sgg_keras.models.backend import has_gpu
+from sgg_keras.compiling import has_gpu
 
 logger = logging.getLogger(__name__)
 

@@ -90,7 +90,9 @@ def test_a_detector_model_uses_what_it_is_given():
 
 
 def test_a_label_that_the_model_lacks_can_be_asked_about():
-    answer = sgg.load(small_squat()).ask("Where is the radio in relation to the cup?", **OBJECTS)
+    model = small_squat.__wrapped__()
+    model.calibration = Calibration(relation_threshold=1.0)  # Its weights are random.
+    answer = sgg.load(model).ask("Where is the radio in relation to the cup?", **OBJECTS)
     assert ("radio", "right of", "cup") in [(m.subject, m.predicate, m.object) for m in answer.matches]
     assert "to the right of" in answer.text
 

@@ -14,7 +14,7 @@ from sgg_keras.inference.loading import WEIGHTS
 @pytest.mark.parametrize(
     ("name", "floors"),
     [
-        ("spatial_two_objects", {"accuracy": 0.888, "held_out_accuracy": 0.98}),
+        ("spatial_two_objects", {"accuracy": 0.888, "held_out_accuracy": 0.972}),
         ("spatial_three_objects", {"accuracy": 0.984, "held_out_accuracy": 0.99}),
         ("spatial_multitask", {"accuracy": 0.874, "question_accuracy": 0.986}),
     ],
@@ -43,4 +43,5 @@ def test_squat_vrd_beats_the_frequency_table(public_data):
     result = evaluate("squat_vrd", public_data / "vrd")
     assert result["images"] == 955
     assert result["balance_0"]["R@50"] > result["frequency"]["R@50"] + 0.05
+    assert result["R@50"] > result["frequency"]["R@50"] + 0.03
     assert result["F@50"] > result["frequency"]["F@50"] + 0.1

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from sgg_keras.models.backend import has_gpu
+from sgg_keras.compiling import has_gpu
 from sgg_keras.training.device import mention_device
 
 

@@ -1,6 +1,6 @@
 """The objects and relations of scene graphs as padded arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from sgg_keras.graphs.vocabulary import UNKNOWN, Vocabulary
 # In `true_predicates`: related but ignored by the predicate loss; and not labelled, so ignored by both.
 DROPPED = -1
 UNLABELLED = -2
+
+WordVectors = Callable[[Sequence[str]], np.ndarray]
 
 _BUCKETS = (8, 16, 32, 64, 128, 256, 512)
 
@@ -42,9 +44,16 @@ def features_of(graph: SceneGraph, width: int | None = None) -> np.ndarray:
 
 
 def object_arrays(
-    graphs: Sequence[SceneGraph], vocabulary: Vocabulary, count: int, feature_width: int = 0
+    graphs: Sequence[SceneGraph],
+    vocabulary: Vocabulary,
+    count: int,
+    feature_width: int = 0,
+    words: WordVectors | None = None,
 ) -> dict[str, np.ndarray]:
-    """SQUAT's inputs for `count` objects an image. Boxes are clipped to their picture."""
+    """SQUAT's inputs for `count` objects an image. Boxes are clipped to their picture.
+
+    With `words`, the labels that the vocabulary lacks get the vectors of their names.
+    """
     shape = (len(graphs), count)
     arrays = {
         "boxes": np.zeros((*shape, 4), np.float32),
@@ -55,6 +64,8 @@ def object_arrays(
     }
     if feature_width:
         arrays["features"] = np.zeros((*shape, feature_width), np.float32)
+    if words:
+        arrays["words"] = np.zeros((*shape, words(()).shape[1]), np.float32)
     for row, graph in enumerate(graphs):
         if not (own := len(graph.labels)):
             continue
@@ -69,5 +80,7 @@ def object_arrays(
         arrays["image_size"][row] = graph.width, graph.height
         if feature_width:
             arrays["features"][row, :own] = features_of(graph, feature_width)
+        if words and len(unknown := np.flatnonzero(arrays["labels"][row, :own] == UNKNOWN)):
+            arrays["words"][row, unknown] = words([graph.labels[index] for index in unknown])
     arrays["boxes"] = arrays["boxes"].clip(0, np.tile(arrays["image_size"] - 1, 2)[:, None])
     return arrays

@@ -7,7 +7,13 @@ from functools import lru_cache
 import numpy as np
 
 from sgg_keras.data.batches.augmentation import SceneAugmentation, augment
-from sgg_keras.data.batches.object_arrays import DROPPED, features_of, object_arrays, padded_count
+from sgg_keras.data.batches.object_arrays import (
+    DROPPED,
+    WordVectors,
+    features_of,
+    object_arrays,
+    padded_count,
+)
 from sgg_keras.data.batches.sampling import BiLevelSampler, SamplingSettings
 from sgg_keras.data.batches.scored import Rankings, ScoredBatches, Scoring
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -40,6 +46,8 @@ class BatchForm:
     bucketed: bool = False
     reveal_truth: bool = False
     """Put the targets among the inputs too, for the ablation that passes messages over true edges."""
+    words: WordVectors | None = None
+    """For a head that reads labels as words."""
 
 
 class SceneBatches(ScoredBatches):
@@ -77,6 +85,7 @@ class SceneBatches(ScoredBatches):
             self.form.vocabulary,
             counts[0],
             self.form.feature_width,
+            self.form.words,
         )
         true = object_arrays([example.truth for _, example in drawn], self.form.vocabulary, counts[1])
         targets = {

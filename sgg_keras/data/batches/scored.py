@@ -35,5 +35,9 @@ class ScoredBatches(keras.utils.PyDataset):
     def scorer(self) -> Scoring:
         raise NotImplementedError
 
+    def further_figures(self, model: Any) -> dict[str, Any]:
+        """Those that are not of graphs."""
+        return {}
+
     def on_epoch_end(self) -> None:
         self.epoch += 1

@@ -9,7 +9,7 @@ from sgg_keras.exporting.saved_model.headers import JPEG_START, PNG_START, Heade
 from sgg_keras.exporting.saved_model.request_checks import require
 from sgg_keras.exporting.saved_model.resizing import resize
 from sgg_keras.pictures.opening import MAX_PIXELS
-from sgg_keras.pictures.sizing import PictureFormat
+from sgg_keras.pictures.sizing import PictureFormat, SquashedFormat
 
 MAX_PNG_PIXELS = 50_000_000
 """A PNG cannot be decoded at reduced size, and a small file can hold a huge one."""
@@ -51,7 +51,10 @@ def prepare(file: Any, instance: Any, sizing: PictureFormat) -> dict[str, Any]:
     turned = (orientation >= 2) & (orientation <= 8)
     pixels = tf.cond(turned, lambda: _upright(stored, orientation), lambda: stored)
     size, extent = (tf.where(turned & (orientation >= 5), both[::-1], both) for both in (size, extent))
-    if not sizing.exact:
+    if isinstance(sizing, SquashedFormat):
+        scaled = tf.image.resize(tf.ensure_shape(pixels, [None, None, 3]), extent, "bicubic", antialias=True)
+        pixels = tf.saturate_cast(scaled + 0.5, tf.uint8)
+    elif not sizing.exact:
         pixels = resize(tf.ensure_shape(pixels, [None, None, 3]), extent)
     if sizing.channels == 1:
         pixels = _grey(pixels)
@@ -80,6 +83,8 @@ def _check_size(header: Header, is_jpeg: Any, instance: Any, sizing: PictureForm
 
 def _scaled_size(size: Any, sizing: PictureFormat) -> Any:
     """In float64 and rounded half to even, to agree with `PictureFormat.scaled_size` on every pixel."""
+    if isinstance(sizing, SquashedFormat):
+        return tf.fill([2], sizing.long_side)
     sides = tf.cast(size, tf.float64)
     scale = tf.minimum(sizing.short_side / tf.reduce_min(sides), sizing.long_side / tf.reduce_max(sides))
     return tf.maximum(tf.cast(tf.round(sides * scale), tf.int32), 1)

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from keras import ops
 
+from sgg_keras.compiling import compiled
 from sgg_keras.data.formats.sizes import with_sizes
-from sgg_keras.detectors.precision import native_dtype
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.answers.observation import Observation, widened
 from sgg_keras.inference.relaters.relater import TOP, Relater, Request
-from sgg_keras.language.grammar import Form, Question
+from sgg_keras.language.program import Form, Question
 from sgg_keras.layers.reporting import Tensors, by_class, with_labels
-from sgg_keras.models.backend import compiled, to_numpy
+from sgg_keras.models.backend import to_numpy
 from sgg_keras.models.decoding import predicted_graphs, report
 from sgg_keras.models.preparing import inputs_for
 from sgg_keras.models.relation_model import RelationModel
@@ -63,7 +63,7 @@ class NetworkRelater(Relater):
     def analyse(self, scenes: Sequence[SceneGraph], request: Request) -> Analysis:
         mode = request.mode or self.modes[0]
         inputs = inputs_for(self.model, scenes if mode == "sgdet" else with_sizes(scenes), self.inputs(mode))
-        if mode == "predcls" and not self._met_unknown_label:
+        if mode == "predcls" and "words" not in inputs and not self._met_unknown_label:
             unknown = {label for scene in scenes for label in scene.labels} - set(self.vocabulary.labels)
             if unknown:
                 self._met_unknown_label = True
@@ -183,12 +183,3 @@ class QuestionRelater(NetworkRelater):
         pairs = np.argwhere(~np.eye(len(self.vocabulary.labels), dtype=bool)).astype(np.int32)
         question = ops.zeros_like(inputs["image"][:, :1, :1, 0], "int32") + pairs
         return by_class(self.model({**inputs, "question": question}, training=False))
-
-
-def relater_for(model: RelationModel, portable: bool = False) -> NetworkRelater:
-    """A `portable` one leaves out the faster arithmetic that only this kind of processor has."""
-    if isinstance(model, DetectorSquat):
-        return DetectorRelater(model, "float32" if portable else native_dtype())
-    if isinstance(model, ObjectModel):
-        return BoxRelater(model)
-    return QuestionRelater(model) if model.takes("question") else NetworkRelater(model)

@@ -14,7 +14,8 @@ from sgg_keras.graphs.boxes import check_boxes
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.inference.answers.observation import Observation
-from sgg_keras.language.grammar import Question
+from sgg_keras.language.parsing.known import split_words
+from sgg_keras.language.program import Question
 from sgg_keras.pictures.sizing import PictureFormat
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 TOP = 100
 """The most relations that a graph has, unless more are asked for."""
+MOST_WORDS = 1000
 FOR_BOXES = "For boxes and labels alone, use `squat_vrd` or `geometry`."
 
 
@@ -32,12 +34,18 @@ class Request:
     top: int | None = None
     balance: float | None = None
     mode: str | None = None
+    find: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.top is not None and self.top < 1:
             raise InputError(f"top must be at least 1, received {self.top}.")
         if self.balance is not None and not 0 <= self.balance <= 2:
             raise InputError(f"balance must lie between 0 and 2, received {self.balance}.")
+        if len(self.find) > MOST_WORDS:
+            raise InputError(f"find: there are {len(self.find):,} words, and the limit is {MOST_WORDS:,}.")
+        for word in self.find:
+            if not (isinstance(word, str) and split_words(word) and len(word) <= 100):
+                raise InputError(f"find: expected a name of 1 to 100 characters, received {word!r:.80}.")
 
 
 class Relater(ABC):
@@ -48,6 +56,7 @@ class Relater(ABC):
         picture_format: How it wants pictures; None if it reads no pixels.
         modes: Those that it offers. The first serves a scene that suits none.
         any_label: It has no labels of its own, so a thing that it is not given is not seen.
+        finds_words: Whether it can look for any word.
         selects_edges: Whether it has `edges`.
     """
 
@@ -56,6 +65,7 @@ class Relater(ABC):
     picture_format: PictureFormat | None = None
     modes: tuple[str, ...] = ("predcls",)
     any_label = False
+    finds_words = False
     selects_edges = False
 
     @abstractmethod
@@ -74,6 +84,8 @@ class Relater(ABC):
         """Refuses a request for graphs that no scene could make good."""
         if request.mode is not None and request.mode not in self.modes:
             raise InputError(f"This model has no mode {request.mode!r}. It has: {', '.join(self.modes)}.")
+        if request.find and not self.finds_words:
+            raise InputError("This model finds only its own labels. To look for any word, use `photos`.")
 
     def check_question(self, question: Question) -> None:  # noqa: B027
         """Refuses a question that the model cannot answer of any picture."""

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import keras
 from keras import layers, ops
 
 from sgg_keras.layers.indexing import gather
+from sgg_keras.layers.truth_matching import overlap
 
 
 class PairEnds(layers.Layer):
@@ -15,14 +15,28 @@ class PairEnds(layers.Layer):
         return gather(subjects, pairs[..., 0]) + gather(objects, pairs[..., 1])
 
 
-def node_features(
-    labels: Any, scores: Any, geometry: Any, visual: Any, classes: int, width: int, dropout: float
-) -> Any:
-    """Equation (1), with a learnt embedding of the label. Row 0 stands for any unknown label."""
-    inner = min(width, 512)
+class PairSpace(layers.Layer):
+    """What the detector sees in the space that a pair spans, B×P×D: the `features` B×N×D of the other
+    objects, each by its score and by how well its box fits the one that encloses the pair.
+    """
+
+    def call(self, features: Any, boxes: Any, scores: Any, pairs: Any) -> Any:
+        first, second = gather(boxes, pairs[..., 0]), gather(boxes, pairs[..., 1])
+        space = ops.concatenate(
+            [ops.minimum(first, second)[..., :2], ops.maximum(first, second)[..., 2:]], -1
+        )
+        own, other, shared = overlap(space[:, :, None], boxes[:, None])
+        rows = ops.arange(ops.shape(boxes)[1], dtype="int32")
+        is_end = ops.logical_or(ops.equal(pairs[..., :1], rows), ops.equal(pairs[..., 1:], rows))
+        weights = ops.where(is_end, 0.0, shared / (own + other - shared + 1e-6) * scores[:, None])
+        return ops.matmul(weights, features) / (ops.sum(weights, axis=-1, keepdims=True) + 0.1)
+
+
+def node_features(label: Any, scores: Any, geometry: Any, visual: Any, width: int, dropout: float) -> Any:
+    """Equation (1), where `label` is what a label encoder gives."""
     parts = [
-        layers.Embedding(classes + 1, inner, keras.initializers.RandomNormal(stddev=0.3))(labels + 1),
-        layers.Dense(inner, "relu")(
+        label,
+        layers.Dense(min(width, 512), "relu")(
             layers.Concatenate(dtype="float32")([geometry, ops.expand_dims(scores, -1)])
         ),
     ]

@@ -1,5 +1,6 @@
 """The head of SQUAT (Jung et al., CVPR 2023): from objects to the relations between them."""
 
+from types import SimpleNamespace
 from typing import Any, Self
 
 import keras
@@ -8,13 +9,18 @@ from keras import layers, ops
 
 from sgg_keras.data.batches.object_arrays import DROPPED, UNLABELLED
 from sgg_keras.data.frequency import FrequencyTable
+from sgg_keras.detectors.owl.patch_heads import WORD_WIDTH
+from sgg_keras.detectors.owl.words import colour_vectors, word_vectors
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.indexing import gather
 from sgg_keras.layers.truth_matching import TruthMatching
 from sgg_keras.models.losses import binary_cross_entropy, cross_entropy, weighted_mean
 from sgg_keras.models.squat.edge_selection import EdgeScoring, EdgeSelection, GradientGate, WarmUpClock
 from sgg_keras.models.squat.frequency_prior import FrequencyPrior
-from sgg_keras.models.squat.graph_features import edge_features, node_features
+from sgg_keras.models.squat.graph_features import PairSpace, edge_features, node_features
+from sgg_keras.models.squat.grounding import OneSupport, Plausibility
+from sgg_keras.models.squat.habits import Habits
+from sgg_keras.models.squat.label_encoders import WordEncoder, by_id
 from sgg_keras.models.squat.object_model import ObjectModel, object_inputs, related
 from sgg_keras.models.squat.pairs import BoxGeometry, PairGeometry, PairProposal
 from sgg_keras.models.squat.quad_attention import QuadAttentionStack
@@ -50,22 +56,29 @@ class Squat(ObjectModel):
     ) -> None:
         inputs, vocabulary = object_inputs(feature_width), table.vocabulary
         boxes, labels, image_size = inputs["boxes"], inputs["labels"], inputs["image_size"]
-        proposal = PairProposal(settings.max_pairs)(
+        classes, scores = len(vocabulary.labels), inputs["object_scores"]
+        visual, encoder = _visible(inputs.get("features"), settings), None
+        if settings.labels == "words":
+            inputs["words"] = keras.Input((None, WORD_WIDTH), name="words")
+            encoder = WordEncoder(classes, min(settings.width, 512))
+        proposal = PairProposal(settings.max_pairs, settings.nearness)(
             {name: inputs[name] for name in ("boxes", "object_scores", "object_mask")}
         )
         pairs, pair_mask = proposal["pairs"], proposal["pair_mask"]
         nodes = node_features(
-            labels,
-            inputs["object_scores"],
+            encoder(labels, inputs["words"]) if encoder else by_id(labels, classes, min(settings.width, 512)),
+            scores,
             BoxGeometry()(boxes, image_size),
-            inputs.get("features"),
-            len(vocabulary.labels),
+            visual,
             settings.width,
             settings.dropout,
         )
-        edges = edge_features(
-            nodes, PairGeometry()(boxes, image_size, pairs), pairs, settings.width, settings.dropout
-        )
+        geometry = PairGeometry()(boxes, image_size, pairs)
+        if settings.space_width and visual is not None:
+            seen = layers.Dense(settings.space_width)(layers.LayerNormalization()(visual))
+            space = PairSpace(dtype="float32")(seen, boxes, scores, pairs)
+            geometry = layers.Concatenate()([geometry, space])
+        edges = edge_features(nodes, geometry, pairs, settings.width, settings.dropout)
 
         extra, clock = {}, None
         if context or (settings.layers and settings.message_passing != "none"):
@@ -83,7 +96,7 @@ class Squat(ObjectModel):
             if settings.selection_warmup_steps and any(modules.values()):
                 clock = WarmUpClock(settings.selection_warmup_steps)(image_size)
                 scored = GradientGate()(edges, clock)
-            selections, scores = _select(scored, candidates, modules, settings)
+            selections, rated = _select(scored, candidates, modules, settings)
             graph = {
                 "nodes": nodes,
                 "edges": edges,
@@ -93,27 +106,46 @@ class Squat(ObjectModel):
             }
             edges = _blended(edges, (context or _quad_attention(settings))(graph), settings.context_dropout)
             extra["kept_edges"] = selections["query"]["slots"] >= 0
-            if scores:
-                extra["selection_logits"] = ops.stack(scores, axis=-1)
+            if rated:
+                extra["selection_logits"] = ops.stack(rated, axis=-1)
 
         hidden = layers.Dropout(settings.dropout)(layers.Dense(settings.hidden_width, "relu")(edges))
         logits = layers.Dense(len(vocabulary.predicates) + 1, dtype="float32")(hidden)
         prior = FrequencyPrior(
             table.entries,
-            len(vocabulary.labels),
+            classes,
             table.shares,
             settings.prior_smoothing,
             settings.prior_weight,
         )
         logits = logits + prior(labels, pairs)
+        if settings.grounded:
+            extra["plausibility"] = Plausibility(vocabulary)(boxes, labels, image_size, pairs)
+            logits = logits + extra["plausibility"]
         if clock is not None:
             logits = GradientGate(dtype="float32")(logits, clock)
 
-        outputs = (
-            related(inputs, pairs, logits, len(vocabulary.labels)) | extra | {"predicate_logits": logits}
-        )
+        outputs = related(inputs, pairs, logits, classes) | extra | {"predicate_logits": logits}
+        if settings.grounded:
+            outputs["predicate_probs"] = OneSupport(vocabulary.predicates)(
+                *(outputs[name] for name in ("predicate_probs", "pairs", "pair_mask", "object_scores"))
+            )
+        habits = Habits(classes, len(vocabulary.predicates)) if settings.habits else None
+        if habits:
+            outputs |= habits({name: inputs[name] for name in ("features", "boxes", "image_size")})
         super().__init__(inputs, outputs, table, settings.max_pairs, "squat")
         self.settings, self.context = settings, context
+        # In a namespace, since an attribute would change where a model's file keeps their weights.
+        self.parts = SimpleNamespace(encoder=encoder, habits=habits)
+
+    def read_words(self) -> None:
+        """Fills a new head's tables with the vectors of its labels, if it reads them as words."""
+        encoder, habits = self.parts.encoder, self.parts.habits
+        if encoder:
+            encoder.table.assign(word_vectors(self.vocabulary.labels))
+        if habits:
+            habits.words.assign(word_vectors(self.vocabulary.labels))
+            habits.colour_words.assign(colour_vectors())
 
     def loss_of(self, targets: dict[str, Any], outputs: dict[str, Any]) -> Any:
         settings, match = self.settings, TruthMatching().call(outputs, targets)
@@ -127,6 +159,9 @@ class Squat(ObjectModel):
         weights = ops.where(predicates == 0, negative, ops.cast(predicates > 0, "float32")) * ops.cast(
             present, "float32"
         )
+        if "plausibility" in outputs:
+            own = ops.one_hot(predicates, len(self.vocabulary.predicates) + 1) * outputs["plausibility"]
+            weights = ops.where(ops.sum(own, axis=-1) < 0, 0.0, weights)
         # Weighting or repeating a class shifts its best logit. Adding that here keeps it out of the outputs.
         logits = outputs["predicate_logits"]
         shift = np.log([settings.background_weight] + [1] * len(self.vocabulary.predicates), dtype=np.float32)
@@ -135,11 +170,13 @@ class Squat(ObjectModel):
         loss = weighted_mean(cross_entropy(predicates, logits + shift), weights)  # (11)
         if "selection_logits" in outputs:
             scores = outputs["selection_logits"]
-            wanted = ops.cast(_is_related(predicates), "float32")[..., None] + ops.zeros_like(scores)
-            each = ops.mean(binary_cross_entropy(wanted, scores), axis=-1)
+            wanted = ops.cast(_is_related(predicates), "float32")
+            if settings.habits:  # A photo with questions has no true relations, so the head's own stand in.
+                wanted = ops.where(matched, wanted, ops.stop_gradient(1 - outputs["predicate_probs"][..., 0]))
+            each = ops.mean(binary_cross_entropy(wanted[..., None] + ops.zeros_like(scores), scores), axis=-1)
             selection = weighted_mean(each, ops.logical_and(present, predicates != UNLABELLED))  # (12)
             loss = loss + settings.selection_loss_weight * selection  # (13)
-        return loss
+        return loss + self.parts.habits.loss_of(targets, outputs) if "answers" in targets else loss
 
     def _settings(self) -> dict[str, Any]:
         return {
@@ -159,6 +196,15 @@ class Squat(ObjectModel):
             config["feature_width"],
             keras.saving.deserialize_keras_object(config["context"]),
         )
+
+
+def _visible(features: Any, settings: SquatSettings) -> Any:
+    """The objects' features, if the relations read them. Training hides those of some images."""
+    if features is None or not settings.pixel_features:
+        return None
+    if not settings.pixel_dropout:
+        return features
+    return features * ops.sign(layers.Dropout(settings.pixel_dropout)(ops.ones_like(features[:, :1, :1])))
 
 
 def _is_related(predicates: Any) -> Any:

@@ -9,6 +9,7 @@ from sgg_keras.graphs.modes import GIVEN
 from sgg_keras.layers.detected_objects import DetectedObjects
 from sgg_keras.models.relation_model import Calibration, RelationModel
 from sgg_keras.models.squat.head import Squat
+from sgg_keras.models.squat.label_encoders import no_words
 from sgg_keras.models.squat.object_model import object_inputs
 from sgg_keras.pictures.sizing import PictureFormat
 
@@ -29,6 +30,8 @@ def relate(
     pixels, boxes = (inputs[name] for name in ("image", "image_extent", "image_size")), inputs.get("boxes")
     found = detector(*pixels, boxes=boxes, precision=precision)
     objects = DetectedObjects(len(head.vocabulary.labels), trim=boxes is None)(found) | inputs
+    if head.takes("words"):
+        objects["words"] = no_words(objects["boxes"])
     outputs = head({name: objects[name] for name in head.input})
     if "labels" in inputs:
         return outputs
@@ -47,7 +50,9 @@ class DetectorSquat(RelationModel):
         if head.vocabulary.labels[: len(detector.labels)] != tuple(detector.labels):
             raise ValueError("The head's labels must begin with the detector's, in the same order.")
         inputs = mode_inputs(detector.picture_format, mode)
-        super().__init__(inputs, relate(detector, head, inputs), head.vocabulary, "detector_squat")
+        super().__init__(
+            inputs, relate(detector, head, inputs, detector.precision), head.vocabulary, "detector_squat"
+        )
         self.detector, self.head = detector, head
         self.picture_format: PictureFormat = detector.picture_format
         self.predicate_counts, self._calibration = head.predicate_counts, head.calibration

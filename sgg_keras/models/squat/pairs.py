@@ -21,12 +21,14 @@ def _signed_log(values: Any) -> Any:
 class PairProposal(keras.layers.Layer):
     """All ordered pairs, or the `max_pairs` with the highest product of scores; of equals, the nearest.
 
+    With `nearness`, that product is divided by e^nearness for each width of the scene between the boxes.
+
     Takes `boxes` B×N×4, `object_scores` and `object_mask` B×N. Returns `pairs` B×P×2 and `pair_mask` B×P.
     """
 
-    def __init__(self, max_pairs: int, **kwargs: Any) -> None:
+    def __init__(self, max_pairs: int, nearness: float = 0.0, **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
-        self.max_pairs = max_pairs
+        self.max_pairs, self.nearness = max_pairs, nearness
 
     def call(self, objects: dict[str, Any]) -> dict[str, Any]:
         count = ops.shape(objects["boxes"])[1]
@@ -38,6 +40,10 @@ class PairProposal(keras.layers.Layer):
         centres, scores = of_both(_centres_and_sizes(objects["boxes"])[0]), of_both(objects["object_scores"])
         distance = ops.log1p(ops.sum(ops.square(centres[0] - centres[1]), axis=-1))
         priority = ops.log(scores[0] * scores[1] + 1e-12) - 1e-4 * distance
+        if self.nearness:
+            near, far = of_both(objects["boxes"][..., :2]), of_both(objects["boxes"][..., 2:])
+            gaps = ops.relu(ops.max(ops.maximum(*near) - ops.minimum(*far), axis=-1))
+            priority -= self.nearness * gaps / (ops.max(objects["boxes"], axis=(1, 2))[:, None] + 1)
         priority = ops.where(ops.logical_and(*of_both(objects["object_mask"])), priority, -1e9)
         priority, best = ops.top_k(priority, smaller(count * (count - 1), self.max_pairs))
         return {"pairs": ops.take(ops.stack(ends, axis=-1), best, axis=0), "pair_mask": priority > -1e9}

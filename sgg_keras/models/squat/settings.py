@@ -43,6 +43,20 @@ class SquatSettings(Settings):
     context_dropout: Rate = 0.0
     """The share of edges that skip attention in training. Afterwards its effect is less by that share."""
     max_pairs: PositiveInt = 4096
+    nearness: NonNegativeFloat = 0.0
+    """Where there are more pairs than that, how much a gap between two boxes counts against their scores."""
+    labels: Literal["ids", "words"] = "ids"
+    """A learnt row for each label, or OWL-ViT's vector of its name, which carries over to any other name."""
+    space_width: NonNegativeInt = 0
+    """Of the detector's features for the space that a pair spans; 0 leaves them out."""
+    pixel_dropout: Rate = 0.0
+    """The share of training images whose visual features are hidden."""
+    pixel_features: bool = True
+    """False hides the detector's features from the relations, for comparison."""
+    grounded: bool = False
+    """Rule out what the boxes forbid, such as `on` without touching, and give a thing one support."""
+    habits: bool = False
+    """Learn from questions too. The task `photos` sets it."""
     keep_ratios: KeepRatios = KeepRatios(query=0.35, key=0.7)
     training_keep_ratios: KeepRatios = KeepRatios(query=0.7, key=0.7)
     selection: Selections = Selections()

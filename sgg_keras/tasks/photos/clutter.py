@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
-from sgg_keras.data.batches.object_arrays import UNLABELLED
-from sgg_keras.data.batches.scenes import Example, TrainingSceneBatches
+from sgg_keras.data.batches.scenes import Example
 from sgg_keras.evaluation.matching import MIN_IOU
 from sgg_keras.graphs.boxes import iou
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -18,31 +17,14 @@ _DUPLICATE_SHARE = 0.1
 _NEIGHBOUR_SHARE = 0.2
 
 
-@dataclass(frozen=True)
-class PartlyLabelled(Example):
-    """`judged` is N×N over the true objects: the pairs for which no relation means that there is none."""
-
-    judged: np.ndarray | None = None
-
-
-class PartlyLabelledBatches(TrainingSceneBatches):
-    def fill_predicates(
-        self, table: np.ndarray, image: int, truth: SceneGraph, random: np.random.Generator
-    ) -> None:
-        example = self.examples[image]
-        if isinstance(example, PartlyLabelled) and example.judged is not None:
-            table[np.nonzero(~example.judged)] = UNLABELLED
-        super().fill_predicates(table, image, truth, random)
-
-
 def strays(truth: SceneGraph, found: SceneGraph) -> list[int]:
-    """The detections that are none of the labelled objects."""
-    assert found.boxes is not None
-    labelled = [] if truth.boxes is None else truth.boxes.tolist()
+    """The detections that are none of the labelled objects. A jacket is not the person that it fills."""
+    assert found.boxes is not None and truth.boxes is not None
+    labelled = list(zip(truth.labels, truth.boxes.tolist(), strict=True))
     return [
         index
-        for index, box in enumerate(found.boxes.tolist())
-        if all(iou(box, other) < MIN_IOU for other in labelled)
+        for index, (label, box) in enumerate(zip(found.labels, found.boxes.tolist(), strict=True))
+        if all(iou(box, own) < MIN_IOU or (label == "person") != (name == "person") for name, own in labelled)
     ]
 
 
@@ -59,6 +41,8 @@ class Clutter:
     def added(self, scene: SceneGraph, random: np.random.Generator) -> SceneGraph:
         """The scene with more boxes after its own, which take part in no relation."""
         assert scene.boxes is not None
+        if not self._lenders:
+            return scene
         alike = [index for label in scene.labels for index in self._by_label.get(label, ())]
         lender = (
             random.choice(alike) if alike and random.random() < 0.7 else random.integers(len(self._lenders))

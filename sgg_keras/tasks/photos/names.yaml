@@ -1,49 +1,11 @@
-# How the names of VRD and V-COCO become those of the `photos` model. Its labels are COCO's 80.
+# How the names of other datasets become those of `photos`. The table is model-written.
 
-# A label that is not COCO's and is not listed stays in the scene as an unknown one.
-labels:
-  bag: handbag
-  ball: sports ball
-  bike: bicycle
-  desk: dining table
-  hydrant: fire hydrant
-  luggage: suitcase
-  monitor: tv
-  phone: cell phone
-  plane: airplane
-  plant: potted plant
-  sofa: couch
-  stove: oven
-  table: dining table
-  van: car
+# Besides the other names of `language/things.yaml`. Any other label stays as it is, and counts by its word.
+labels: {coat: clothes, dining table: table, jeans: trousers, luggage: suitcase, phone: cell phone, post: pole,
+  shoes: shoe, sports ball: ball, trees: tree}
 
-# Clothes, parts and backdrops, which relate to things as no detected thing does.
-left_out: [coat, engine, face, glasses, hand, hat, helmet, jacket, jeans, mountain, pants, roof, shirt, shoe, shoes,
-  shorts, sky, sunglasses, trees, watch, wheel]
-
-# VRD lacks half of COCO's labels. In some copies of a scene, one of these takes the place of a like thing.
-stand_ins:
-  basket: [bowl]
-  bag: [backpack]
-  bottle: [vase, toothbrush, hair drier, wine glass]
-  box: [microwave, toaster, book, cake]
-  camera: [scissors, remote, fork, spoon]
-  can: [apple, orange, donut]
-  cat: [dog, teddy bear, bird]
-  counter: [dining table]
-  cup: [wine glass, apple, orange, donut]
-  dog: [cat, sheep]
-  horse: [cow, zebra, sheep]
-  hydrant: [parking meter]
-  mouse: [spoon, fork, knife]
-  paper: [book, knife, fork]
-  phone: [remote, spoon, knife, banana]
-  pillow: [teddy bear, cat, dog]
-  pizza: [cake, sandwich, hot dog, donut, broccoli, carrot, banana, apple, orange]
-  plate: [bowl]
-  pot: [bowl, vase]
-  traffic light: [stop sign]
-  trash can: [toilet]
+# Parts, which relate to things as no everyday thing does.
+left_out: [engine, face, hand, roof, wheel]
 
 # Each predicate of the model, and the others that become it. The loss ignores any that is not listed.
 # Only a person acts.
@@ -68,40 +30,46 @@ actions:
   work on: []
 places:
   above: [over, cover]
-  at: []
   behind: [park behind, sit behind, stand behind]
   in: [inside]
   in front of: [in the front of]
-  next to: [adjacent to, beside, by, near, on the left of, on the right of, park next, sit next to, sleep next to,
-    stand next to, walk beside, walk next to]
+  left of: [on the left of, to the left of]
+  next to: [adjacent to, at, beside, by, near, park next, sit next to, sleep next to, stand next to, walk beside,
+    walk next to]
   "on": [attach to, drive on, on the top of, park on, rest on, stand on]
+  right of: [on the right of, to the right of]
   under: [below, beneath, sit under, stand under]
 
 # These are turned so that the smaller thing is the subject, and a pair is not told twice.
-inverses: {above: under, behind: in front of, next to: next to}
+inverses: {above: under, behind: in front of, left of: right of, next to: next to}
 
 # These are left out where the two things have another relation.
-vague: [above, behind, in front of, look at, next to, under]
+vague: [above, behind, in front of, left of, look at, next to, right of, under]
 
-# VRD names only some of the things that lie on these, so its silence about the others is no evidence.
-supports: [bed, bench, bowl, couch, dining table]
+# How often labellers name a relation that holds, by what their dataset tells of. Training allows for it.
+mentioned:
+  places: {actions: 0.7, places: 0.4, "on": 0.8, in: 0.8, wear: 1, left of: 0.05, right of: 0.05}
+  actions: {actions: 1, places: 0.03, wear: 0.03}
+
+# A dataset of places names only some of the things that lie on these, so its silence on others is no evidence.
+supports: [bed, bench, bowl, cabinet, counter, desk, plate, shelf, sofa, table]
 
 # Where the object decides the word. The first rule that fits wins; an action again needs a person.
 rules:
   - {predicates: ["on", above, sit on, has, use], becomes: ride,
      objects: [bicycle, elephant, horse, motorcycle, skateboard, skis, snowboard, surfboard]}
   - {predicates: [wear], objects: [skis, snowboard], becomes: ride}
-  - {predicates: ["on", in], objects: [bench, chair, couch], becomes: sit on}
-  - {predicates: [has, with], objects: [tie], becomes: wear}
-  - {predicates: [has, with, wear, hold], objects: [backpack, handbag, suitcase], becomes: carry}
+  - {predicates: ["on", in], objects: [bench, chair, sofa], becomes: sit on}
+  - {predicates: [has, with, in], becomes: wear,
+     objects: [clothes, glasses, hat, helmet, jacket, shirt, shoe, shorts, sunglasses, tie, trousers, watch]}
+  - {predicates: [has, with, wear, hold], objects: [backpack, bag, handbag, suitcase], becomes: carry}
   - {predicates: [has, with, use, under, carry], objects: [umbrella], becomes: hold}
-  - {predicates: [has, with, use, carry], objects: [bottle, cell phone, cup], becomes: hold}
+  - {predicates: [has, with, use, carry], objects: [bottle, camera, cell phone, cup], becomes: hold}
   - {predicates: [talk], objects: [cell phone], becomes: talk on}
   - {predicates: [use], objects: [laptop], becomes: work on}
-  - {predicates: [next to, behind], objects: [dining table], subjects: [chair, person], becomes: at}
   - {predicates: ["on", ride, sit on], objects: [airplane, boat, bus, car, train, truck], subjects: [person], becomes: in}
-  - {predicates: ["on"], objects: [bowl, cup, refrigerator, sink, vase], becomes: in}
-  - {predicates: [above], objects: [bed, bench, couch, dining table], becomes: null}
+  - {predicates: ["on"], objects: [bowl, cup, sink, vase], becomes: in}
+  - {predicates: [above], objects: [bed, bench, counter, desk, sofa, table], becomes: null}
   - {predicates: ["on", in], objects: [person], becomes: null}
   # Training sees these from V-COCO where they hold and never where they do not, so it would learn them of everybody.
-  - {predicates: [carry, cut, hold, lie on, look at, sit on], objects: [dining table, person, tie], becomes: null}
+  - {predicates: [carry, cut, hold, lie on, look at, sit on], objects: [table, person, tie], becomes: null}

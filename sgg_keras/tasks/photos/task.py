@@ -1,193 +1,234 @@
-"""Makes the head of the pretrained `photos`: `python -m sgg_keras.tasks.photos.task VRD VCOCO OUT.keras`."""
+"""`photos` as a task: SQUAT's head over OWL-ViT, learning from relations and from questions together."""
 
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import Self
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
 
 import keras
 import numpy as np
-import typer
 
-from sgg_keras.data.batches.augmentation import SceneAugmentation
 from sgg_keras.data.batches.sampling import SamplingSettings
 from sgg_keras.data.batches.scenes import BatchForm, Example
-from sgg_keras.data.formats import read_dataset, read_graphs, with_sizes
+from sgg_keras.data.batches.scored import ScoredBatches
+from sgg_keras.data.digests import graphs_digest
 from sgg_keras.data.frequency import FrequencyTable
-from sgg_keras.detectors.detector import Detector
-from sgg_keras.detectors.detr.detector import Detr
-from sgg_keras.evaluation.matching import Matching
+from sgg_keras.detectors.owl.detector import WANTED_FROM, Owl
+from sgg_keras.detectors.owl.features import FEATURE_WIDTH
+from sgg_keras.detectors.owl.words import word_vectors
+from sgg_keras.errors import InputError
 from sgg_keras.evaluation.scorer import Scorer
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.graphs.scene_graph import SceneGraph
-from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.models.decoding import predicted_graphs
-from sgg_keras.models.optimizers import FitSchedule
-from sgg_keras.models.relation_model import Calibration
+from sgg_keras.models.relation_model import Calibration, RelationModel
+from sgg_keras.models.scoring import score
 from sgg_keras.models.squat.head import Squat
-from sgg_keras.models.squat.settings import SquatSettings
-from sgg_keras.models.storage import write_model
-from sgg_keras.tasks.photos.clutter import Clutter, PartlyLabelled, PartlyLabelledBatches, joined
-from sgg_keras.tasks.photos.names import PhotoNames
+from sgg_keras.models.squat.over_detector import DetectorSquat
+from sgg_keras.tasks.config import PhotosConfig
+from sgg_keras.tasks.photos.batches import MixedBatches, ValidationBatches
+from sgg_keras.tasks.photos.clutter import Clutter, joined
+from sgg_keras.tasks.photos.evidence import (
+    PartlyLabelled,
+    PartlyLabelledBatches,
+    judged_actions,
+    judged_places,
+)
+from sgg_keras.tasks.photos.looks import Looks
+from sgg_keras.tasks.photos.names import IGNORED
+from sgg_keras.tasks.photos.question_batches import QuestionBatches, View, view_of
+from sgg_keras.tasks.photos.source import PhotosSource
+from sgg_keras.tasks.task import Task
 
-SETTINGS = SquatSettings(width=96, layers=1, max_pairs=1024)
-AUGMENTATION = SceneAugmentation(drop_objects=0.15, blank_labels=0.05, shift=0.15, scale=0.4, jitter=0.04)
-COPIES = 4
-"""Of each scene, with other clutter and stand-ins."""
-EPOCHS = 5
-_VALIDATION_EVERY = 3
-# Outside this range F1 is too flat on a hundred photos to be worth the inventions, or the misses.
-_SEEN_THRESHOLDS = (0.7, 0.75, 0.8, 0.85, 0.9)
-# Under a half, since two right predicates such as `hold` and `eat` share their pair's probability.
-_RELATION_THRESHOLDS = (0.1, 0.2, 0.3, 0.4)
+# Scenes without pictures have few objects, so a batch of this many times the size costs about the same.
+_BOX_BATCHES = 5
+# Of each such scene, with other clutter.
+_COPIES = 2
 
 
-@dataclass(frozen=True)
-class VCoco:
-    """V-COCO's training part: `scenes` without photos, and `photos` with what a detector finds in them.
+class PhotosTask(Task):
+    """Its models and batches are the head's. `finish` puts the detector under it."""
 
-    The `validation` photos are in neither.
-    """
+    config: PhotosConfig
 
-    scenes: list[SceneGraph]
-    photos: list[Example]
-    validation: list[Example]
+    def __init__(self, config: PhotosConfig, prepared: "_Prepared | None" = None) -> None:
+        self.config, self._prepared = config, prepared or _Prepared(config)
+        self.source = self._prepared.source
 
-    @classmethod
-    def read(cls, folder: Path, detector: Detector) -> Self:
-        photos = with_detections(list(read_graphs(folder / "photos-train.jsonl")), detector)
-        validation = photos[::_VALIDATION_EVERY]
-        held_out = {coco_id(photo.truth) for photo in validation}
-        return cls(
-            [scene for scene in read_graphs(folder / "boxes-train.jsonl") if coco_id(scene) not in held_out],
-            [photo for photo in photos if coco_id(photo.truth) not in held_out],
-            validation,
+    def with_overrides(self, overrides: Mapping[str, Any]) -> Task:
+        config = self.config.with_overrides(overrides)
+        same = (config.data, config.detector) == (self.config.data, self.config.detector)
+        return PhotosTask(config, self._prepared if same else None)
+
+    def dataset(self, split: str, limit: int | None = None) -> ScoredBatches:
+        if split not in ("train", "validation"):
+            raise InputError(
+                "This task has a train and a validation part. Test it with `evaluate --questions`."
+            )
+        prepared, plan, programs = self._prepared, self.config.training, self.source.programs
+        predicates = programs.vocabulary.predicates
+        form = BatchForm(
+            programs.vocabulary,
+            plan.batch_size,
+            partial(Scorer, predicates),
+            FEATURE_WIDTH,
+            words=word_vectors,
+        )
+        if split == "validation":
+            asked = sum(len(photo.questions) for photo in self.source.questions[split][:limit])
+            questions = QuestionBatches(prepared.validation_views[:limit], form, programs)
+            return ValidationBatches(prepared.validation_photos[:limit], form, questions, asked)
+        parts = []
+        for tells, examples, has_pictures in prepared.relation_examples:
+            own = replace(form, batch_size=plan.batch_size * (1 if has_pictures else _BOX_BATCHES))
+            size = len(examples) // (1 if has_pictures else _COPIES)
+            part = PartlyLabelledBatches(
+                examples, own, self.config.data.augmentation, SamplingSettings(), plan.seed, size
+            )
+            part.mentioned = self.source.names.mention_rates(tells)
+            parts.append(part)
+        batches = MixedBatches(QuestionBatches(prepared.training_views, form, programs, plan.seed), parts)
+        batches.marks = self.source.exposure.marks[split]
+        return batches
+
+    def calibrate(self, model: RelationModel) -> None:
+        head, validation = _head_of(model), self.dataset("validation")
+        assert isinstance(validation, ValidationBatches)
+        confidences = np.sort(validation.verdicts(head)[0])[::-1]
+        answered = min(len(confidences) - 1, round(self.config.answered_share * validation.asked))
+        chosen = Calibration(relation_threshold=0.3, answer_threshold=float(confidences[answered]))
+        model.calibration = head.calibration = chosen
+
+    def finish(self, learnt: RelationModel) -> RelationModel:
+        head: Any = super().finish(learnt)
+        model = DetectorSquat(self._prepared.detector, head)
+        model.task_config = head.task_config
+        return model
+
+    def evaluate(
+        self,
+        model: RelationModel,
+        split: str = "validation",
+        mode: str | None = None,
+        balance: float | None = None,
+    ) -> dict[str, Any]:
+        result = score(_head_of(model), self.dataset(split), [balance])[0]
+        shown = ("right", "R@20", "R@50", "mR@20", "mR@50")
+        return {name: result[name] for name in shown} | {
+            "split": split,
+            "held_out": False,
+            "from_sample": False,
+        }
+
+    def fingerprints(self) -> dict[str, str]:
+        asked = [photo.questions for part in self.source.questions.values() for photo in part]
+        return {
+            **{
+                f"the {split} images": graphs_digest(self.source.scenes(split), True)
+                for split in ("train", "validation")
+            },
+            "the questions": hashlib.sha256(ascii(asked).encode()).hexdigest(),
+        }
+
+    def samples(self, model: RelationModel, count: int) -> list[SceneGraph]:
+        scenes = [photo.scene for photo in self.source.questions["validation"][:count]]
+        seen = model.calibration.seen_threshold
+        return [
+            predicted_graphs(model, [scene], rankings=((12, 1),), seen_threshold=seen)[0] for scene in scenes
+        ]
+
+    def _new_model(self, context: keras.layers.Layer | None) -> RelationModel:
+        truths = (
+            example.truth for _, examples, _ in self._prepared.relation_examples for example in examples
+        )
+        table = FrequencyTable.count(truths, self.source.names.vocabulary)
+        head = Squat(self.config.model, table, FEATURE_WIDTH, context)
+        head.read_words()
+        head.exposure = self.source.exposure
+        return head
+
+
+class _Prepared:
+    """All that follows from the data and the detector, which tasks with other heads share."""
+
+    def __init__(self, config: PhotosConfig) -> None:
+        self.source, self.settings = PhotosSource(config.data), config.detector
+
+    @cached_property
+    def detector(self) -> Owl:
+        detector = self.settings.prepare(self.source.names.vocabulary.labels, ())
+        detector.preferences.assign(self.source.preferences())
+        return detector
+
+    @cached_property
+    def training_views(self) -> list[list[View]]:
+        return self._views("train", mirrored=(False, True))
+
+    @cached_property
+    def validation_views(self) -> list[list[View]]:
+        return self._views("validation", mirrored=(False,))
+
+    @cached_property
+    def validation_photos(self) -> list[Example]:
+        scenes = (scene for each in self.source.relations for scene in each.photos["validation"])
+        return self._photos(
+            [s.with_relations([row for row in s.rows() if row[1] != IGNORED]) for s in scenes]
         )
 
-    def cluttered(self, random: np.random.Generator) -> list[SceneGraph]:
-        """Each scene among boxes from another photo, and each photo among its own."""
-        clutter = Clutter(self.photos)
-        lent = [clutter.added(scene, random) for scene in self.scenes if scene.labels]
-        return lent + [joined(photo.truth, photo.objects) for photo in self.photos if photo.truth.labels]
+    @cached_property
+    def relation_examples(self) -> list[tuple[str, list[Example], bool]]:
+        """For each dataset and part of it: what it tells of, its examples, and whether they have pictures."""
+        random, supports = np.random.default_rng(0), self.source.names.supports
+        photos = [self._photos(each.photos["train"]) for each in self.source.relations]
+        clutter, parts = Clutter([photo for own in photos for photo in own]), []
+        found = [photo.objects for own in photos for photo in own]
+        looks = Looks([*found, *(views[0].objects for views in self.training_views)])
+        for dataset, own in zip(self.source.relations, photos, strict=True):
+            judge = (
+                judged_actions if dataset.tells == "actions" else partial(judged_places, supports=supports)
+            )
+            scenes = dataset.boxes * _COPIES
+            if dataset.tells == "actions":
+                scenes = [clutter.added(scene, random) for scene in scenes]
+            boxes = [(scene, _unseen(scene, random)) for scene in scenes]
+            if dataset.tells == "places":
+                boxes = [(scene, looks.lent_to(given, random)) for scene, given in boxes]
+            whole = [(joined(photo.truth, photo.objects), photo.objects) for photo in own]
+            for pairs, has_pictures in ((boxes, False), (whole, True)):
+                examples = [
+                    PartlyLabelled(t, given, judged=judge(t)) for t, given in pairs if given.labels[1:]
+                ]
+                parts.append((dataset.tells, list[Example](examples), has_pictures))
+        return [part for part in parts if part[1]]
+
+    def _photos(self, truths: Sequence[SceneGraph]) -> list[Example]:
+        found = cached_objects(self.detector, truths, given_boxes=False, mirrored=False)
+        return [
+            Example(t, f.select(f.object_scores >= WANTED_FROM)) for t, f in zip(truths, found, strict=True)
+        ]
+
+    def _views(self, split: str, mirrored: Sequence[bool]) -> list[list[View]]:
+        photos = self.source.questions[split]
+        views: list[list[View]] = [[] for _ in photos]
+        for turned in mirrored:
+            found = cached_objects(
+                self.detector, [p.scene for p in photos], given_boxes=False, mirrored=turned
+            )
+            for own, photo, objects in zip(views, photos, found, strict=True):
+                own.append(
+                    view_of(objects.mirrored() if turned else objects, photo.questions, self.source.programs)
+                )
+        return views
 
 
-def with_detections(truths: Sequence[SceneGraph], detector: Detector) -> list[Example]:
-    return list(map(Example, truths, cached_objects(detector, truths, given_boxes=False, mirrored=False)))
+def _head_of(model: RelationModel) -> RelationModel:
+    return model.head if isinstance(model, DetectorSquat) else model
 
 
-def coco_id(scene: SceneGraph) -> str:
-    """The two kinds of file name one picture `COCO_train2014_000000000165.jpg` and `000000000165.jpg`."""
-    return re.split("[_/]", scene.image or "")[-1]
-
-
-def of_actions(scene: SceneGraph) -> Example:
-    """V-COCO says what the people that it boxes do with things. Its silence on other pairs proves nothing."""
-    labels = np.array(scene.labels)
-    people, boxed = labels == "person", np.isin(np.arange(len(labels)), scene.pairs)
-    # It has no word for being at a table or wearing a tie.
-    acted_on = ~np.isin(labels, ("person", "dining table", "tie"))
-    judged = people[:, None] & acted_on & (boxed[:, None] | boxed)
-    return PartlyLabelled(scene, scene, judged=judged | ((labels[:, None] == labels) & ~people))
-
-
-def of_places(scene: SceneGraph, supports: Sequence[str]) -> Example:
-    """VRD names few of a scene's relations. Its silence on a thing standing on a support proves nothing."""
-    assert scene.boxes is not None
-    near, far = np.split(scene.boxes, 2, axis=1)
-    feet = np.column_stack([(near + far)[:, 0] / 2, far[:, 1]])[:, None]
-    areas = (far - near).prod(axis=1)
-    resting = ((near <= feet) & (feet <= far)).all(axis=-1) & (2 * areas[:, None] < areas)
-    movable = ~np.isin(scene.labels, ("person", "chair"))
-    return PartlyLabelled(
-        scene, scene, judged=~(resting & movable[:, None] & np.isin(scene.labels, supports))
+def _unseen(scene: SceneGraph, random: np.random.Generator) -> SceneGraph:
+    """Labelled boxes as a detector's: with blank features, and scores that the head learns to disregard."""
+    features = np.broadcast_to(np.float32(0), (len(scene.labels), FEATURE_WIDTH))
+    return replace(
+        scene, object_scores=random.uniform(0.3, 1, len(scene.labels)), data={"features": features}
     )
-
-
-def trained_head(examples: Sequence[Example], vocabulary: Vocabulary, epochs: int, seed: int = 0) -> Squat:
-    keras.utils.set_random_seed(seed)
-    random = np.random.default_rng(seed)
-    # Labelled boxes have no scores, so the head learns to disregard them.
-    examples = [
-        replace(
-            each,
-            objects=replace(each.objects, object_scores=random.uniform(0.3, 1, len(each.objects.labels))),
-        )
-        for each in examples
-    ]
-    head = Squat(SETTINGS, FrequencyTable.count((each.truth for each in examples), vocabulary))
-    schedule = FitSchedule(3e-3, warmup_steps=200)
-    head.compile(optimizer=keras.optimizers.Adam(schedule, weight_decay=0.05, global_clipnorm=1.0))
-    form = BatchForm(vocabulary, 48, partial(Scorer, vocabulary.predicates))
-    head.fit(
-        PartlyLabelledBatches(examples, form, AUGMENTATION, SamplingSettings(), seed),
-        epochs=epochs,
-        verbose=2,
-    )
-    return head
-
-
-def calibration(head: Squat, photos: Sequence[Example], actions: Collection[str]) -> Calibration:
-    """The seen threshold with the best F1 over actions, then the relation threshold with the best F0.5.
-
-    V-COCO does not say what is absent, so a false object shows only by the false actions that it brings.
-    """
-    judged = {name for photo in photos for name in photo.truth.predicates if name in actions}
-    # A graph gives a pair one predicate, so pairs are what there is to find.
-    wanted = sum(len({(s, o) for s, name, o in photo.truth.rows() if name in judged}) for photo in photos)
-    f1, cautious = {}, {}
-    for seen in _SEEN_THRESHOLDS:
-        graphs = predicted_graphs(head, [confident(photo.objects, seen) for photo in photos], threshold=0.0)
-        verdicts = []
-        for photo, graph in zip(photos, graphs, strict=True):
-            matching = Matching(photo.truth, graph)
-            for (s, name, o), score in zip(graph.rows(), graph.relation_scores, strict=True):
-                if name in judged:
-                    verdicts.append((score, bool(matching.first_hits([(score, s, name, o, 0)]))))
-        for related in _RELATION_THRESHOLDS:
-            told = [right for score, right in verdicts if score >= related]
-            f1[seen, related] = 2 * sum(told) / (len(told) + wanted)
-            cautious[seen, related] = 1.25 * sum(told) / (len(told) + wanted / 4)
-    seen, _ = max(f1, key=f1.__getitem__)
-    return Calibration(0.0, seen, max(_RELATION_THRESHOLDS, key=lambda related: cautious[seen, related]))
-
-
-def confident(found: SceneGraph, threshold: float) -> SceneGraph:
-    assert found.boxes is not None
-    kept = np.flatnonzero(found.object_scores > threshold)
-    labels = tuple(found.labels[index] for index in kept)
-    return SceneGraph(
-        labels, found.boxes[kept], found.object_scores[kept], width=found.width, height=found.height
-    )
-
-
-def photos_head(vrd: Sequence[SceneGraph], vcoco: VCoco, epochs: int = EPOCHS) -> Squat:
-    """Trained on both datasets, with thresholds chosen on V-COCO's validation photos."""
-    names, random = PhotoNames.read(), np.random.default_rng(0)
-    examples = []
-    for _ in range(COPIES):
-        examples += [of_actions(names.translate(scene)) for scene in vcoco.cluttered(random)]
-        scenes = (names.translate(scene, random) for scene in vrd if scene.labels)
-        examples += [of_places(scene, names.supports) for scene in scenes if len(scene.labels) > 1]
-    head = trained_head(examples, names.vocabulary, epochs)
-
-    photos = [
-        replace(photo, truth=names.translate(photo.truth)) for photo in vcoco.validation if photo.truth.labels
-    ]
-    head.calibration = calibration(head, photos, names.actions)
-    return head
-
-
-def main(vrd: Path, vcoco: Path, out: Path) -> None:
-    """Trains the head of `photos` on the folders VRD and VCOCO, and writes it to the new .keras file OUT."""
-    if out.exists() or out.suffix != ".keras":
-        raise typer.BadParameter(f"{out} must be a .keras file that does not exist yet.")
-    scenes = with_sizes(read_dataset(vrd).training_split())
-    head = photos_head(scenes, VCoco.read(vcoco, Detr.pretrained()))
-    write_model(head, out, compact=True)
-    typer.echo(f"Wrote {out}, with {head.calibration}.")
-
-
-if __name__ == "__main__":
-    typer.run(main)

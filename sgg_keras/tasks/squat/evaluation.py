@@ -6,6 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from sgg_keras.data.batches.scenes import Example, SceneBatches
+from sgg_keras.detectors.detector import Detector
+from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.errors import InputError
 from sgg_keras.evaluation.detection import DetectionScorer
 from sgg_keras.evaluation.spelling import Spelling
@@ -36,17 +38,22 @@ def evaluate_squat(
     mode = mode or ("sgdet" if detector or source.data.detections else "predcls")
     is_default, balance = balance is None, model.calibration.balance if balance is None else balance
     truths = source.located([graph for graph in part.graphs if graph.labelled])
+    if detector and mode != "predcls" and not source.data.recipe:
+        detector = detector.for_labels(source.dataset.labels)
     if not any(graph.predicates for graph in truths):
+        if detector and mode == "sgdet" and any(graph.labels for graph in part.graphs):
+            return _detection_alone(detector, source, part)
         raise InputError("That split has no relations to score against. Choose another with --split.")
     objects = source.objects(truths, mode, detector if head.feature_width or mode != "predcls" else None)
     spell = Spelling(head.vocabulary.labels, head.vocabulary.predicates, apart=truths)
     examples = list(map(Example, map(spell, truths), map(spell, objects)))
-    _mention_unknown_labels([example.truth for example in examples], head)
+    if not head.takes("words"):
+        _mention_unknown_labels([example.truth for example in examples], head)
     predicates = tuple(dict.fromkeys(spell.predicates[name] for name in source.predicates))
     form = source.batch_form(
         head.frequency_table, head.feature_width, _SCORING_BATCH, head.takes("true_boxes"), predicates
     )
-    own = SceneBatches(examples, form)
+    own = SceneBatches(examples, replace(form, words=word_vectors) if head.takes("words") else form)
     results, baseline = score(head, own, [balance, 0.0] if balance else [0.0]), frequency_scores(head, own)
     if is_default and results[0]["R@50"] < baseline["R@50"] <= results[-1]["R@50"]:
         logger.warning(
@@ -69,9 +76,20 @@ def evaluate_squat(
     )
 
 
+def _detection_alone(detector: Detector, source: SquatSource, part: ScoredPart) -> dict[str, Any]:
+    """For pictures that have boxes and no relations."""
+    truths = source.located(part.graphs)
+    spell, scorer = Spelling(detector.labels, (), apart=truths), DetectionScorer()
+    for truth, found in zip(truths, source.objects(truths, "sgdet", detector), strict=True):
+        scorer.add(spell(truth), found)
+    return scorer.result() | {"split": part.split, "held_out": part.held_out, "from_sample": False}
+
+
 def frequency_scores(head: ObjectModel, batches: SceneBatches) -> dict[str, Any]:
     """The figures of the head's frequency table on the same examples."""
-    plain = SceneBatches(batches.examples, replace(batches.form, feature_width=0, reveal_truth=False))
+    plain = SceneBatches(
+        batches.examples, replace(batches.form, feature_width=0, reveal_truth=False, words=None)
+    )
     plain.rankings = batches.rankings
     return score(FrequencyBaseline(head), plain, [0.0])[0]
 

@@ -21,6 +21,7 @@ from sgg_keras.data.faults import check_findable
 from sgg_keras.data.frequency import FrequencyTable
 from sgg_keras.data.splits import SPLITS, check_split
 from sgg_keras.detectors.detector import Detector, DetectorSettings
+from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.modes import GIVEN, MODES
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -158,7 +159,8 @@ class HeadTask(SquatTask):
     def batch_form(self) -> BatchForm:
         reveal_truth = self.config.model.message_passing == "truth"
         batch_size = self.config.training.batch_size
-        return self.source.batch_form(self.table, self.feature_width, batch_size, reveal_truth)
+        form = self.source.batch_form(self.table, self.feature_width, batch_size, reveal_truth)
+        return replace(form, words=word_vectors) if self.config.model.labels == "words" else form
 
     def calibrate(self, model: RelationModel) -> None:
         head: Any = model.head if isinstance(model, DetectorSquat) else model
@@ -205,6 +207,7 @@ class HeadTask(SquatTask):
             images = len(self.source.training_truths)
             logger.info("%d images are too few for attention (see training.min_attention_images).", images)
         head = Squat(config.model, self.table, self.feature_width, context)
+        head.read_words()
         head.exposure = self.source.exposure
         return head
 

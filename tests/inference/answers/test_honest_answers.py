@@ -147,22 +147,24 @@ def test_served_questions_agree_too(vrd, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "question",
+    ("question", "status"),
     [
-        "Is there a goat or a sheep?",
-        "Is there a cow and a pig?",
-        "Where is the goat standing?",
-        "Where is the white goat?",
-        "Are there two goats?",
-        "Is there an animal?",
-        "Is there anything?",
-        "Where is it?",
-        "Where is the can?",
-        "Is the goat not left of the watering can?",
+        ("Is there a goat or a sheep?", "answered"),
+        ("Is there a goat and a pig?", "not_seen"),
+        ("Where is the goat standing?", "answered"),
+        ("Where is the white goat?", "cannot_tell"),
+        ("Is there an animal?", "answered"),
+        ("Is there any fruit?", "not_seen"),
+        ("Where is the can?", "unknown_word"),
+        ("Is the goat not left of the watering can?", "not_understood"),
     ],
 )
-def test_what_is_not_understood_is_not_denied(ask, question):
-    assert ask(question, **row_of("goat", "watering can")).status == "unknown_word"
+def test_only_what_is_understood_is_denied(ask, question, status):
+    assert ask(question, **row_of("goat", "watering can")).status == status
+
+
+def test_a_thing_of_no_known_kind_may_be_an_animal(ask):
+    assert ask("Is there an animal?", **row_of("yak")).status == "unknown_word"
 
 
 def test_a_plain_name_that_is_not_given_is_not_seen(ask):
@@ -183,7 +185,7 @@ def test_a_changed_calibration_takes_effect_everywhere(tmp_path):
     model, before = predictor.model, predictor.predict(COFFEE)
     given = {"boxes": before.boxes, "labels": before.labels}
     assert predictor.predict(COFFEE, **given).predicates
-    assert predictor.ask(COFFEE, "Is there a cup?", **given, scores=[0.5] * 3).value is True
+    assert predictor.ask(COFFEE, "Is there a cup?", **given, scores=[0.1] * len(before.labels)).value is True
 
     model.calibration = replace(model.calibration, seen_threshold=0.005, relation_threshold=1.0)
     after = predictor.predict(COFFEE)

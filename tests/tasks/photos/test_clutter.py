@@ -6,7 +6,8 @@ from sgg_keras.data.batches.sampling import SamplingSettings
 from sgg_keras.data.batches.scenes import BatchForm, Example
 from sgg_keras.graphs.boxes import iou
 from sgg_keras.graphs.vocabulary import Vocabulary
-from sgg_keras.tasks.photos.clutter import Clutter, PartlyLabelled, PartlyLabelledBatches, joined
+from sgg_keras.tasks.photos.clutter import Clutter, joined
+from sgg_keras.tasks.photos.evidence import PartlyLabelled, PartlyLabelledBatches
 from tests.support.datasets import graph
 
 OBJECTS = [("person", [10, 10, 50, 90]), ("cup", [45, 40, 55, 50])]
@@ -38,6 +39,8 @@ def test_pairs_that_nobody_judged_are_left_out_of_the_loss():
     judged = np.array([[0, 0, 1], [0, 0, 0], [0, 0, 0]], bool)
     form = BatchForm(Vocabulary(scene.labels, ("hold",)), 1, None)
     examples = [PartlyLabelled(scene, scene, judged=judged)] * 2
-    _, targets = PartlyLabelledBatches(examples, form, SceneAugmentation(), SamplingSettings(), 0)[1]
+    batches = PartlyLabelledBatches(examples, form, SceneAugmentation(), SamplingSettings(), 0)
+    batches.mentioned = np.ones(2)
+    _, targets = batches[1]
     expected = [[0, 1, 0], [UNLABELLED, 0, UNLABELLED], [UNLABELLED, UNLABELLED, 0]]
     assert targets["true_predicates"].tolist() == [expected]

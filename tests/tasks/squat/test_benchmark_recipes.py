@@ -77,4 +77,4 @@ def test_every_stage_runs(name, write, tmp_path):
     assert (metrics["mode"], metrics["images"]) == ("sgdet", 4)
     assert metrics["AP50"] is not None
     assert metrics["other_modes"]["predcls"]["frequency"]["ngR@100"] > 0.5
-    assert sgg.load(tmp_path / "run").predict(next(tmp_path.glob("*/1.jpg"))).labels
+    assert sgg.load(tmp_path / "run").predict(next(tmp_path.glob("*/1.jpg")), top=5).labels

@@ -1,0 +1,43 @@
+"""Tracing functions into graphs, on either Keras backend."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import keras
+
+
+def compiled(function: Callable[..., Any], signature: list[Any]) -> Callable[..., Any]:
+    """`function` as one graph over arguments like the `keras.KerasTensor`s of `signature`.
+
+    `Model.predict` costs tens of milliseconds a call and traces again for new shapes; this does neither.
+    """
+    if keras.backend.backend() == "jax":
+        import jax
+
+        return jax.jit(function)
+    import tensorflow as tf
+
+    specs = keras.tree.map_structure(lambda tensor: tf.TensorSpec(tensor.shape, tensor.dtype), signature)
+    return tf.function(function, input_signature=specs, autograph=False)
+
+
+def outside_traces() -> AbstractContextManager[Any]:
+    """Variables that are made in the block are real ones, even while a function is being traced."""
+    if keras.backend.backend() == "jax":
+        import jax
+
+        return jax.ensure_compile_time_eval()
+    import tensorflow as tf
+
+    return tf.init_scope()
+
+
+def has_gpu() -> bool:
+    if keras.backend.backend() == "jax":
+        import jax
+
+        return jax.default_backend() != "cpu"
+    import tensorflow as tf
+
+    return bool(tf.config.list_physical_devices("GPU"))

@@ -1,0 +1,80 @@
+"""What is known of a photo to a model that can look for any word."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sgg_keras.detectors.owl.detector import WANTED_FROM
+from sgg_keras.detectors.owl.patch_heads import WORD_WIDTH
+from sgg_keras.detectors.owl.words import word_vectors
+from sgg_keras.inference.answers.observation import Observation
+from sgg_keras.language.program import Phrase
+from sgg_keras.models.backend import to_numpy
+from sgg_keras.models.squat.programs import Programs
+from sgg_keras.pictures.flaws import Flaw, flaw_of
+from sgg_keras.pictures.frame import Frame
+
+# A second look is worth it if no object plainly fits the word, and another patch fits it this much better.
+_PLAIN, _BETTER = 0.5, 0.1
+
+
+@dataclass(eq=False)
+class OpenObservation(Observation):
+    """Its objects are all that the detector found, however faint, and `scene` has their features."""
+
+    outputs: Mapping[str, Any]
+    """The head's."""
+    patches: np.ndarray
+    """The embedding and the rival logit of every patch."""
+    programs: Programs
+    resolve: Callable[..., Any] | None
+    again: Callable[[tuple[str, ...]], "OpenObservation"]
+    """The same photo, with these words asked for."""
+    asked: tuple[str, ...]
+    """The words that took the objects that fit them."""
+    is_open = True
+
+    @cached_property
+    def flaw(self) -> Flaw | None:
+        return flaw_of(Frame.of(self.scene).open((256, 256)))
+
+    @cached_property
+    def colours(self) -> np.ndarray | None:
+        if self.pixels is None or "colours" not in self.outputs:
+            return super().colours
+        return np.asarray(self.outputs["colours"])[0, : len(self.scores)]
+
+    def looking_for(self, nouns: Sequence[str]) -> "OpenObservation":
+        missed = [
+            name
+            for noun in nouns
+            if (best := self.programs.scores([noun], self.patches).max()) >= WANTED_FROM
+            and (own := self.word_scores(noun).max(initial=0)) < _PLAIN
+            and best > own + _BETTER
+            for name in self.programs.names(noun)
+        ]
+        return self.again(tuple(missed)) if missed else self
+
+    def likeliest(self, row: int) -> tuple[str, float]:
+        if not self.asked:
+            return super().likeliest(row)
+        labels = self.programs.vocabulary.labels
+        label = labels[(word_vectors(labels) @ self.scene.data["features"][row, :WORD_WIDTH]).argmax()]
+        return label, float(self.word_scores(label)[row])
+
+    def word_scores(self, noun: str) -> np.ndarray:
+        return self.programs.scores([noun], self.scene.data["features"])
+
+    def guesses(self, phrase: Phrase) -> dict[str, np.ndarray] | None:
+        if (
+            self.resolve is None
+            or len(self.scores) < 2
+            or not (program := self.programs.of(phrase, self.scene))
+        ):
+            return None
+        found = self.resolve(self.outputs, {name: rows[None, None] for name, rows in program.items()})
+        guesses = {name: rows[0, 0] for name, rows in to_numpy(found).items()}
+        return guesses | {"object_names": np.asarray(self.outputs["names"])[0], "scores": program["scores"]}

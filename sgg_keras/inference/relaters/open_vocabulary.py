@@ -1,0 +1,195 @@
+"""A head over OWL-ViT. The tower sees a picture once, and any word can then be looked for in its patches."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+from typing import Any
+
+import keras
+import numpy as np
+
+from sgg_keras.compiling import compiled
+from sgg_keras.detectors.owl.detector import Owl, float_tower, quantised_tower, thumbnail
+from sgg_keras.detectors.owl.words import word_vectors
+from sgg_keras.errors import InputError
+from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.inference.answers.observation import Observation, label_probs, widened
+from sgg_keras.inference.answers.open_observation import OpenObservation
+from sgg_keras.inference.relaters.networks import Analysis, DetectorRelater
+from sgg_keras.inference.relaters.relater import Request
+from sgg_keras.language.parsing.known import split_words
+from sgg_keras.language.things import kind_of
+from sgg_keras.models.backend import to_numpy
+from sgg_keras.models.decoding import report
+from sgg_keras.models.preparing import inputs_for
+from sgg_keras.models.squat.over_detector import DetectorSquat
+from sgg_keras.models.squat.programs import Programs
+from sgg_keras.pictures.frame import Frame
+from sgg_keras.pictures.sizing import original_size
+
+_REMEMBERED = 4
+
+
+@dataclass
+class _Sight:
+    """What the tower made of one picture."""
+
+    features: Any
+    pixels: np.ndarray
+    observations: dict[Any, OpenObservation] = field(default_factory=dict)
+
+
+class OpenRelater(DetectorRelater):
+    any_label = finds_words = True
+
+    def __init__(self, model: DetectorSquat, precision: str) -> None:
+        super().__init__(model, precision)
+        self.owl: Owl = model.detector
+        self._precision, self._programs = precision, Programs(model.vocabulary)
+        self._sights: OrderedDict[bytes, _Sight] = OrderedDict()
+        self._lock = threading.Lock()
+        self._select = cache(self._selection)
+
+    def analyse(self, scenes: Sequence[SceneGraph], request: Request) -> Analysis:
+        """The head is given the detector's objects as a graph, as in training, so they may have any label."""
+        mode = request.mode or "sgdet"
+        if request.find and mode == "predcls":
+            raise InputError("`find` looks for objects, so it cannot go with given labels. Use mode sgdet.")
+        graphs = [self._objects(scene, self._sight(scene), mode, request.find)[0] for scene in scenes]
+        outputs = dict(self.model.head.run(inputs_for(self.model.head, graphs)))
+        if mode == "sgdet" and not request.top:
+            threshold = np.float32(self.seen_threshold(mode))
+            outputs["object_mask"] = np.asarray(outputs["object_mask"]) & (
+                np.asarray(outputs["object_scores"]) >= threshold
+            )
+            graphs = [graph.select(graph.object_scores >= threshold) for graph in graphs]
+        plain = [
+            replace(g, data={} if mode == "sgdet" else s.data) for g, s in zip(graphs, scenes, strict=True)
+        ]
+        return Analysis(plain, outputs, "predcls")
+
+    def graphs(self, scenes: Sequence[SceneGraph], request: Request) -> list[SceneGraph]:
+        graphs = super().graphs(scenes, request)
+        return (
+            graphs
+            if request.top or not self.model.head.settings.grounded
+            else list(map(_worth_telling, graphs))
+        )
+
+    def observe(self, scene: SceneGraph, request: Request) -> Observation:
+        if request.mode != "sgdet":
+            return super().observe(scene, request)
+        sight, key = self._sight(scene), (self.model.calibration.balance, original_size(scene))
+        if key not in sight.observations:
+            sight.observations[key] = self._observation(scene, sight, ())
+        return sight.observations[key]
+
+    def _observation(self, scene: SceneGraph, sight: _Sight, find: tuple[str, ...]) -> OpenObservation:
+        objects, patches = self._objects(scene, sight, "sgdet", find)
+        outputs = self.model.head.run(inputs_for(self.model.head, [objects]))
+        relations, _ = report(self.model, outputs)
+        vocabulary, related = widened(self.vocabulary, objects.labels), relations["pair_mask"]
+        return OpenObservation(
+            vocabulary,
+            label_probs(objects, vocabulary),
+            relations["pairs"][related],
+            relations["predicate_probs"][related],
+            objects.boxes,
+            objects,
+            given=False,
+            outputs=outputs,
+            patches=patches,
+            programs=self._programs,
+            resolve=self._resolve,
+            again=partial(self._observation, scene, sight),
+            asked=find,
+        )
+
+    def _sight(self, scene: SceneGraph) -> _Sight:
+        """Known again by the picture's content, so that a file that is written anew is looked at anew."""
+        frame = Frame.of(scene)
+        form = f"{frame.pixels.mode} {frame.pixels.size}" if frame.pixels else ""
+        key = hashlib.sha256(form.encode() + frame.content()).digest()
+        with self._lock:
+            if key not in self._sights:
+                image = self.owl.picture_format.prepare([scene])["image"]
+                self._sights[key] = _Sight(self._tower(image), thumbnail(image).copy())
+                if len(self._sights) > _REMEMBERED:
+                    self._sights.popitem(last=False)
+            self._sights.move_to_end(key)
+            return self._sights[key]
+
+    def _objects(
+        self, scene: SceneGraph, sight: _Sight, mode: str, find: Sequence[str]
+    ) -> tuple[SceneGraph, np.ndarray]:
+        """The detector's objects with their features, and each patch's embedding and rival logit."""
+        own = [self._programs.lexicon.own_labels(split_words(word)) & set(self.owl.labels) for word in find]
+        further = list(dict.fromkeys(word for word, labels in zip(find, own, strict=True) if not labels))
+        labels, (width, height) = [*self.owl.labels, *further], original_size(scene)
+        inputs = {
+            "features": sight.features,
+            "pixels": sight.pixels,
+            "image_size": np.array([[width, height]], np.float32),
+            "further": word_vectors(further),
+            "wanted": np.isin(labels, [*further, *(label for each in own for label in each)]).astype(
+                np.float32
+            ),
+        }
+        if mode != "sgdet":
+            assert scene.boxes is not None
+            inputs["boxes"] = np.pad(scene.boxes, ((0, 1), (0, 0)))[None].astype(np.float32)
+        found = {name: rows[0] for name, rows in to_numpy(self._select(mode != "sgdet")(inputs)).items()}
+        kept = found["object_mask"] if mode == "sgdet" else slice(len(scene.labels))
+        objects = replace(scene.with_relations([]), width=width, height=height, features=None)
+        objects.data = {"features": found["features"][kept]}
+        if mode != "predcls":
+            # A thing that was asked for goes by the asker's word.
+            words = {label: word for word, each in zip(find, own, strict=True) for label in each}
+            names = (labels[column] for column in found["object_probs"][kept].argmax(axis=1))
+            objects.labels = tuple(words.get(name, name) for name in names)
+            objects.object_scores = found["object_probs"][kept].max(axis=1)
+        if mode == "sgdet":
+            objects.boxes = found["boxes"][kept]
+        return objects, np.hstack([found["embeddings"], found["rival"]])
+
+    def _selection(self, given_boxes: bool) -> Callable[..., Any]:
+        shapes = {"features": (1, 576, 768), "image_size": (1, 2), "further": (None, 512), "wanted": (None,)}
+        inputs = {name: keras.KerasTensor(shape) for name, shape in shapes.items()}
+        inputs["pixels"] = keras.KerasTensor((1, 96, 96, 3), "uint8")
+        inputs |= {"boxes": keras.KerasTensor((1, None, 4))} if given_boxes else {}
+        return compiled(lambda given: self.owl.objects(**given), [inputs])
+
+    @cached_property
+    def _tower(self) -> Callable[[np.ndarray], Any]:
+        if self._precision == "int8":
+            return quantised_tower()
+        return compiled(float_tower().call, [self.inputs("sgdet")["image"]])
+
+    @cached_property
+    def _resolve(self) -> Callable[..., Any] | None:
+        head = self.model.head
+        if head.parts.habits is None:
+            return None
+        program = {
+            name: keras.KerasTensor((1, 1, *(size or None for size in rows.shape)), rows.dtype.name)
+            for name, rows in self._programs.blank().items()
+        }
+        return compiled(head.parts.habits.resolve, [dict(head.output), program])
+
+
+def _worth_telling(graph: SceneGraph) -> SceneGraph:
+    """The likelier relation of each two things: a cup left of a jug says that the jug is right of the cup.
+
+    Nobody needs telling that things are under the sky, or one drawer above another.
+    """
+    kept = np.sort(np.unique(np.sort(graph.pairs, axis=1), axis=0, return_index=True)[1])
+    is_sky = np.isin(graph.labels, ["sky"])[graph.pairs].any(axis=1) & ~np.isin(graph.predicates, ["in"])
+    are_parts = np.array([kind_of(label) == "part" for label in graph.labels], bool)[graph.pairs].all(axis=1)
+    kept = kept[~(is_sky | are_parts)[kept]]
+    predicates = tuple(graph.predicates[index] for index in kept)
+    return replace(
+        graph, pairs=graph.pairs[kept], predicates=predicates, relation_scores=graph.relation_scores[kept]
+    )
