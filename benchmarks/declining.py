@@ -23,12 +23,7 @@ COUNT = 500
 # The check was trained on V-COCO's training photos.
 PHOTOS = {
     "validation": ["daquar/questions-train.jsonl"],
-    "test": [
-        "daquar/questions-test.jsonl",
-        "vcoco/photos-test.jsonl",
-        "robot/test.jsonl",
-        "rooms/boxes.jsonl",
-    ],
+    "test": ["vcoco/photos-test.jsonl", "robot/test.jsonl"],
 }
 
 

@@ -39,10 +39,11 @@ def main() -> None:
     start_keras()
     import keras
 
+    from sgg_keras.compiling import compiled
     from sgg_keras.data.frequency import FrequencyTable
     from sgg_keras.graphs.scene_graph import SceneGraph
     from sgg_keras.graphs.vocabulary import Vocabulary
-    from sgg_keras.models.backend import compiled, precision
+    from sgg_keras.models.backend import precision
     from sgg_keras.models.squat.head import Squat
     from sgg_keras.models.squat.settings import SquatSettings
     from sgg_keras.settings import read_yaml, shipped

@@ -1,10 +1,11 @@
 """Photo to graph, warm and cold: `python -m benchmarks.photos PUBLIC_DATA [--peer PYTHON]`.
 
-With a Python that has transformers and timm, DETR in PyTorch takes turns with `photos` on the same pictures.
+With a Python that has transformers, OWL-ViT in PyTorch takes turns with `photos` on the same pictures.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -13,20 +14,23 @@ from statistics import median
 
 import sgg_keras as sgg
 from sgg_keras.cli.terminal import print_table, start_keras
-from sgg_keras.pictures.opening import picture_size
 
 PHOTOS = 24
 WARM_UP = 4
 COLD_STARTS = 3
 # Each side's idle threads spin for a moment, and would slow the other.
 PAUSE = 0.1
+QUESTIONS = (
+    *("Where is the person?", "What is next to the person?", "How many chairs are there?"),
+    *("What colour is the shirt?", "Is there a walking frame?", "What is she doing?"),
+)
 
 
 def warm(photos: list[Path], python: str | None) -> list[list[float]]:
-    """For each photo, our seconds and then the peer's."""
+    """For each photo, our seconds for its graph and for a further question, and then the peer's."""
     start_keras()
     predictor, rows = sgg.load("photos"), []
-    script = Path(__file__).with_name("detr_in_pytorch.py")
+    script = Path(__file__).with_name("owl_in_pytorch.py")
     peer = python and subprocess.Popen(
         [python, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     )
@@ -35,24 +39,29 @@ def warm(photos: list[Path], python: str | None) -> list[list[float]]:
         start = time.perf_counter()
         predictor.predict(photo)
         rows.append([time.perf_counter() - start])
+        predictor.ask(photo, QUESTIONS[0])
+        start = time.perf_counter()
+        for question in QUESTIONS[1:]:
+            predictor.ask(photo, question)
+        rows[-1].append((time.perf_counter() - start) / len(QUESTIONS[1:]))
         if peer:
             time.sleep(PAUSE)
-            size = predictor.model.picture_format.scaled_size(*picture_size(photo))
-            print(json.dumps([str(photo), size]), file=peer.stdin, flush=True)
+            print(photo, file=peer.stdin, flush=True)
             rows[-1] += json.loads(peer.stdout.readline())
     if peer:
         peer.communicate()
     return rows[WARM_UP:]
 
 
-def cold(photo: Path) -> float:
-    """Seconds from starting the command to its answer."""
+def cold(photo: Path, question: str) -> tuple[float, float]:
+    """Seconds from starting the command to its answer, and its peak memory in GB."""
     start = time.perf_counter()
-    command = [sys.executable, "-u", "-m", "sgg_keras", "ask", photo, "Where is the person?"]
+    command = [sys.executable, "-u", "-m", "sgg_keras", "ask", photo, question]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         if not process.stdout.readline():
             raise SystemExit("`ask` gave no answer.")
-        return time.perf_counter() - start
+        seconds = time.perf_counter() - start
+        return seconds, os.wait4(process.pid, 0)[2].ru_maxrss / 1e6
 
 
 def main() -> None:
@@ -61,15 +70,24 @@ def main() -> None:
     parser.add_argument("--peer", metavar="PYTHON")
     options = parser.parse_args()
     photos = sorted((options.public_data / "vcoco" / "photos").glob("*.jpg"))[:PHOTOS]
+    # First, since a child's peak memory starts from its parent's.
+    starts = {
+        asked: [cold(photos[0], asked) for _ in range(COLD_STARTS)] for asked in (QUESTIONS[0], QUESTIONS[4])
+    }
     seconds = [median(column) for column in zip(*warm(photos, options.peer), strict=True)]
-    names = ("photos: file to graph", "PyTorch: DETR alone, float32", "PyTorch: DETR alone, bfloat16")
+    names = (
+        "photos: file to graph",
+        "photos: a further question",
+        "PyTorch: OWL-ViT alone, float32",
+        "PyTorch: OWL-ViT alone, bfloat16",
+    )
     rows = [
         (name, f"{own:.3f}", f"{own / seconds[0]:.2f}") for name, own in zip(names, seconds, strict=False)
     ]
-    rows.append(
-        ("photos: cold start to answer", f"{median(cold(photos[0]) for _ in range(COLD_STARTS)):.1f}", "")
-    )
-    print_table("Photos at short side 480", ["", "Median, s", "Over ours"], rows)
+    for question, runs in starts.items():
+        wait, memory = map(median, zip(*runs, strict=True))
+        rows.append((f"photos: cold start to {question!r}, in {memory:.2f} GB", f"{wait:.1f}", ""))
+    print_table("Photos", ["", "Median, s", "Over ours"], rows)
 
 
 if __name__ == "__main__":

@@ -96,6 +96,10 @@ def through_python(model: str, folder: Path) -> list[tuple[float, float, float]]
         for _ in range(2 if (folder / name).is_dir() else 6):
             predictor.ask(folder / name, question) if question else predictor.predict(folder / name)
             seconds.append(time.perf_counter() - start)
+            if name.endswith(".jpg"):
+                # A predictor remembers a picture by its bytes, and decoders stop before this one.
+                with (folder / name).open("ab") as file:
+                    file.write(b"\0")
             start = time.perf_counter()
         results.append(
             (seconds[0], median(seconds[1:]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)

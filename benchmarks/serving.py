@@ -5,6 +5,7 @@ Both sides start from the same bytes or boxes, and their warm calls take turns. 
 
 import argparse
 import logging
+import os
 import re
 import tempfile
 import time
@@ -81,6 +82,9 @@ def through_loader(served: LoadedModel, case: Any) -> float:
 
 
 def through_python(predictor: Any, case: Any) -> float:
+    if isinstance(case, list):
+        # A predictor remembers a picture by its bytes, and decoders stop before these.
+        case = [file + os.urandom(8) for file in case]
     start = time.perf_counter()
     if predictor.model.takes("question"):
         predictor.ask(case[0], "Where is the bag in relation to the coat?")
