@@ -5,7 +5,6 @@ Both sides start from the same bytes or boxes, and their warm calls take turns. 
 
 import argparse
 import logging
-import os
 import re
 import tempfile
 import time
@@ -56,17 +55,17 @@ def cases(model: Any, photos: Path) -> dict[str, Any]:
         canvases = paint(recipe, items, split_layouts(recipe, items, "test", 64), np.random.RandomState(0))
         files = [encoded(Image.fromarray(canvas), "PNG") for canvas in canvases]
         return {"canvas": files[:1]} | ({} if model.takes("question") else {"64 canvases": files})
-    if model.picture_format.square:
+    if model.picture_format.square and "person" not in model.vocabulary.labels:
         files = [
             encoded(scene.picture, "PNG")
             for scene in generate_scenes(SceneRecipe(), load_items(), "test", 16)
         ]
         return {"scene": files[:1], "16 scenes": files}
-    pictures = [Image.open(path) for path in sorted(photos.glob("*.jpg"))[:4]]
+    # One more than a predictor remembers.
+    pictures = [Image.open(path) for path in sorted(photos.glob("*.jpg"))[:5]]
     return {
-        "640×480": [encoded(pictures[2].resize((640, 480)), "JPEG")],
-        "48 megapixels": [encoded(pictures[2].resize((8000, 6000)), "JPEG")],
-        "4 mixed photos": [encoded(picture, "JPEG") for picture in pictures],
+        f"5 photos of {name}": [encoded(picture.resize(size), "JPEG") for picture in pictures]
+        for name, size in (("640×480", (640, 480)), ("48 megapixels", (8000, 6000)))
     }
 
 
@@ -82,9 +81,6 @@ def through_loader(served: LoadedModel, case: Any) -> float:
 
 
 def through_python(predictor: Any, case: Any) -> float:
-    if isinstance(case, list):
-        # A predictor remembers a picture by its bytes, and decoders stop before these.
-        case = [file + os.urandom(8) for file in case]
     start = time.perf_counter()
     if predictor.model.takes("question"):
         predictor.ask(case[0], "Where is the bag in relation to the coat?")

@@ -114,7 +114,7 @@ class Owl(Detector):
         `further` K×512 are the vectors of more labels, and `wanted` (C+K) is one for those that are asked
         for. Besides a detector's outputs, it gives every patch's `embeddings` and `rival` logit.
         """
-        heads, words, preferences = _patch_heads(), self.words.value, self.preferences.value
+        heads, words, preferences = loaded_heads(), self.words.value, self.preferences.value
         embeddings = heads.embeddings(features)
         rival = ops.max(word_logits(embeddings, self.rivals.value), axis=-1, keepdims=True)
         if further is not None:
@@ -174,7 +174,7 @@ def float_tower() -> PictureTower:
 
 
 @cache
-def _patch_heads() -> PatchHeads:
+def loaded_heads() -> PatchHeads:
     return _loaded(PatchHeads)
 
 

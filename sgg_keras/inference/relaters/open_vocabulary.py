@@ -12,7 +12,7 @@ import keras
 import numpy as np
 
 from sgg_keras.compiling import compiled
-from sgg_keras.detectors.owl.detector import Owl, float_tower, quantised_tower, thumbnail
+from sgg_keras.detectors.owl.detector import Owl, float_tower, loaded_heads, quantised_tower, thumbnail
 from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -156,6 +156,7 @@ class OpenRelater(DetectorRelater):
         return objects, np.hstack([found["embeddings"], found["rival"]])
 
     def _selection(self, given_boxes: bool) -> Callable[..., Any]:
+        loaded_heads()  # TensorFlow traces a function twice if the first trace makes variables.
         shapes = {"features": (1, 576, 768), "image_size": (1, 2), "further": (None, 512), "wanted": (None,)}
         inputs = {name: keras.KerasTensor(shape) for name, shape in shapes.items()}
         inputs["pixels"] = keras.KerasTensor((1, 96, 96, 3), "uint8")
