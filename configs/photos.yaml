@@ -1,5 +1,6 @@
 kind: photos
 description: The pretrained `photos`, from relations and questions; pass their folder with --data
+search: photos
 duration: 10 min
 data:
   relations:

@@ -78,8 +78,8 @@ def test_ask(cli, tmp_path):
     assert answer["matches"][0]["subject_box"] == [50, 0, 59, 9]
     declined = cli("ask", path, "Where is the dog?", "--model", "geometry")
     assert (declined.status, declined.out) == (0, "I do not see a dog.\n")
-    puzzled = cli("ask", path, "Why?", "--model", "geometry")
-    assert (puzzled.status, "What do you see?" in puzzled.err) == (2, True)
+    puzzled = cli("ask", path, "Colourless green ideas sleep furiously", "--model", "geometry")
+    assert (puzzled.status, "try a question like" in puzzled.out) == (2, True)
 
 
 @pytest.mark.parametrize(("name", "message"), [("missing.jpg", "does not exist"), (".", "no pictures")])

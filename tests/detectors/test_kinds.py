@@ -96,7 +96,7 @@ def test_a_run_over_detr_from_0_2_0_is_still_the_same_run(data, tmp_path):
         pass
 
 
-@keras.saving.register_keras_serializable("example")
+@keras.saving.register_keras_serializable("tests")
 class Halves(Detector):
     """Takes the upper half of every picture for a cup, and the lower half for a table."""
 
