@@ -49,15 +49,11 @@ def evaluate(
     if run == path:
         values = run_folder.read_config(path)
     else:
-        values = (
-            json.loads(loaded.task_config)
-            if loaded.task_config
-            else read_yaml(locate("squat", "configs", "task")) | {"name": str(model)}
-        )
+        values = json.loads(loaded.task_config) if loaded.task_config else _plain_squat(model)
     if values["kind"] == "photos":
         if data is None:
             raise InputError(f"{model} has no test part of its own. Pass --data DATASET or --questions FILE.")
-        values, run = read_yaml(locate("squat", "configs", "task")) | {"name": str(model)}, None
+        values, run = _plain_squat(model), None
     own_data = values.get("data", {}).get("path")
     own_pairs = (values.get("data", {}).get("recipe") or {}).get("held_out")
     is_own = data is None or (own_data is not None and Path(data).resolve() == Path(own_data).resolve())
@@ -80,6 +76,11 @@ def evaluate(
         # Another recipe's held-out pairs may have been on the model's training canvases.
         result = {name: value for name, value in result.items() if "held_out_accuracy" not in name}
     return result | {"held_out": result["split"] == "test"}
+
+
+def _plain_squat(model: str | Path) -> dict[str, Any]:
+    """The settings that score a model on a dataset when its own task cannot."""
+    return read_yaml(locate("squat", "configs", "task")) | {"name": str(model)}
 
 
 def _part(
