@@ -1,4 +1,4 @@
-"""`predict` and `ask`."""
+"""`predict`."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sgg_keras.cli.inputs import ModelOption, require
 from sgg_keras.cli.terminal import JsonFlag, percent, print_json, printable, start_keras
 from sgg_keras.errors import InputError
 
@@ -20,10 +21,6 @@ logger = logging.getLogger(__name__)
 commands = typer.Typer()
 
 _PRINTED = 20
-
-ModelOption = Annotated[
-    str, typer.Option(help="A pretrained name (see `list`), a run folder or a .keras file.")
-]
 
 
 @commands.command()
@@ -58,7 +55,7 @@ def predict(
 
     if edges and draw is None:
         raise InputError("--edges needs a folder to draw into. Add --draw DIR.")
-    _require(inputs)
+    require(inputs)
     if model != "geometry":
         start_keras()
     predictor = load(model)
@@ -92,36 +89,6 @@ def predict(
         raise InputError(f"{failed} of {total} inputs could not be used. The last: {last_error}")
     if not total:
         raise InputError(f"{', '.join(inputs)} is empty. It needs a line of JSON for each image.")
-
-
-@commands.command()
-def ask(
-    image: Annotated[str, typer.Argument(help="A picture, a folder of them, or a dataset.")],
-    question: Annotated[str, typer.Argument(help='Such as "Where is the cup?" or "What do you see?"')],
-    model: ModelOption = "photos",
-    as_json: JsonFlag = False,
-) -> None:
-    """Answer a question about a picture."""
-    from sgg_keras.inference.loading import load
-
-    _require([image])
-    start_keras()
-    answers = load(model).ask([image], question)
-    if not answers:
-        raise InputError(f"{image} is empty. It needs a line of JSON for each image.")
-    for answer in answers:
-        if as_json:
-            print_json(answer.to_dict())
-        else:
-            print(printable(answer.text))
-    if any(answer.status == "not_understood" for answer in answers):
-        raise typer.Exit(2)
-
-
-def _require(inputs: list[str]) -> None:
-    """Says at once, before a model loads, if none of the inputs exists."""
-    if not any(Path(name).exists() for name in inputs):
-        raise InputError(f"{inputs[0]} does not exist. Check the path.")
 
 
 def _described(graph: SceneGraph, number: int, top: int) -> str:
