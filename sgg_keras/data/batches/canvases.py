@@ -9,7 +9,6 @@ import numpy as np
 from sgg_keras.data.batches.scored import ScoredBatches
 from sgg_keras.data.synthetic.canvases import CanvasRecipe, ItemAugmentation, Layouts, draw_layouts, paint
 from sgg_keras.data.synthetic.fashion_mnist import LABELS, Items
-from sgg_keras.evaluation.canvases import CanvasScorer
 from sgg_keras.graphs import directions
 from sgg_keras.graphs.directions import DIRECTIONS
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -83,9 +82,6 @@ class CanvasBatches(ScoredBatches):
     def graphs(self, index: int) -> tuple[list[SceneGraph], list[SceneGraph]]:
         truths = self._batch_layouts(index).graphs(self.recipe.size, self.purpose == "multitask")
         return [SceneGraph(width=self.recipe.size, height=self.recipe.size)] * len(truths), truths
-
-    def scorer(self) -> CanvasScorer:
-        return CanvasScorer()
 
     def _batch_layouts(self, index: int) -> Layouts:
         if not 0 <= index < len(self):

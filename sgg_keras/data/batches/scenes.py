@@ -1,6 +1,6 @@
 """Scene graphs as batches for SQUAT. Images of similar object count go together, so little is padding."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -15,7 +15,7 @@ from sgg_keras.data.batches.object_arrays import (
     padded_count,
 )
 from sgg_keras.data.batches.sampling import BiLevelSampler, SamplingSettings
-from sgg_keras.data.batches.scored import Rankings, ScoredBatches, Scoring
+from sgg_keras.data.batches.scored import Rankings, ScoredBatches
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.pictures.sizing import PictureFormat
@@ -41,13 +41,16 @@ class Example:
 class BatchForm:
     vocabulary: Vocabulary
     batch_size: int
-    scorer: Callable[[], Scoring]
     feature_width: int = 0
     bucketed: bool = False
     reveal_truth: bool = False
     """Put the targets among the inputs too, for the ablation that passes messages over true edges."""
     words: WordVectors | None = None
     """For a head that reads labels as words."""
+    scored_predicates: Sequence[str] = ()
+    """Those that mean recall is taken over, where they are not the vocabulary's."""
+    seen_triplets: Collection[tuple[str, str, str]] | None = None
+    """Those of the training data, for zero-shot recall."""
 
 
 class SceneBatches(ScoredBatches):
@@ -103,9 +106,6 @@ class SceneBatches(ScoredBatches):
     def graphs(self, index: int) -> tuple[list[SceneGraph], list[SceneGraph]]:
         examples = [example for _, example in self._draw(index, np.random.default_rng(self._seed(index)))]
         return [example.objects for example in examples], [example.truth for example in examples]
-
-    def scorer(self) -> Scoring:
-        return self.form.scorer()
 
     def fill_predicates(
         self, table: np.ndarray, image: int, truth: SceneGraph, random: np.random.Generator

@@ -1,6 +1,6 @@
-"""Batches for `model.fit` that also know how to score a model."""
+"""Batches for `model.fit` that keep their true graphs, so that `models.scoring` can score a model on them."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import keras
 
@@ -8,12 +8,6 @@ from sgg_keras.graphs.scene_graph import SceneGraph
 
 Rankings = tuple[tuple[int | None, int | None], ...]
 """Lists of triplets, each as (how many, predicates per pair); None is no limit."""
-
-
-class Scoring(Protocol):
-    def add(self, truth: SceneGraph, prediction: SceneGraph | None) -> None: ...
-
-    def result(self) -> dict[str, Any]: ...
 
 
 class ScoredBatches(keras.utils.PyDataset):
@@ -30,9 +24,6 @@ class ScoredBatches(keras.utils.PyDataset):
 
     def graphs(self, index: int) -> tuple[list[SceneGraph], list[SceneGraph]]:
         """What the model is given in batch `index`, and the truth."""
-        raise NotImplementedError
-
-    def scorer(self) -> Scoring:
         raise NotImplementedError
 
     def further_figures(self, model: Any) -> dict[str, Any]:

@@ -18,7 +18,6 @@ from sgg_keras.detectors.owl.detector import WANTED_FROM, Owl
 from sgg_keras.detectors.owl.features import FEATURE_WIDTH
 from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.errors import InputError
-from sgg_keras.evaluation.scorer import Scorer
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.decoding import predicted_graphs
@@ -67,11 +66,9 @@ class PhotosTask(Task):
                 "This task has a train and a validation part. Test it with `evaluate --questions`."
             )
         prepared, plan, programs = self._prepared, self.config.training, self.source.programs
-        predicates = programs.vocabulary.predicates
         form = BatchForm(
             programs.vocabulary,
             plan.batch_size,
-            partial(Scorer, predicates),
             FEATURE_WIDTH,
             words=word_vectors,
         )

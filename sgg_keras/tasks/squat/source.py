@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
 from sgg_keras.data.batches.augmentation import mirror_pairs, unmirrorable
@@ -20,7 +20,6 @@ from sgg_keras.data.synthetic.scenes import generate_scenes
 from sgg_keras.detectors.detector import Detector, DetectorSettings
 from sgg_keras.errors import InputError
 from sgg_keras.evaluation.scale import mention_other_scale
-from sgg_keras.evaluation.scorer import Scorer
 from sgg_keras.evaluation.spelling import Spelling
 from sgg_keras.features.cache import cached_objects
 from sgg_keras.graphs.directions import INVERSES
@@ -170,9 +169,14 @@ class SquatSource:
         predicates: Sequence[str] = (),
     ) -> BatchForm:
         """`predicates` take the place of the data's own names for them."""
-        scorer = partial(Scorer, predicates or self.predicates, seen=table.seen_triplets())
         return BatchForm(
-            table.vocabulary, batch_size, scorer, feature_width, compiles_each_shape(), reveal_truth
+            table.vocabulary,
+            batch_size,
+            feature_width,
+            compiles_each_shape(),
+            reveal_truth,
+            scored_predicates=predicates or self.predicates,
+            seen_triplets=table.seen_triplets(),
         )
 
     def detections(self, truths: Sequence[SceneGraph]) -> list[SceneGraph]:

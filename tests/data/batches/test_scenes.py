@@ -27,7 +27,7 @@ def side_by_side(predicate, pairs=((0, 1),)):
 
 
 def training(graphs, vocabulary, sampling=None, **augmentation):
-    examples, form = [Example(graph, graph) for graph in graphs], BatchForm(vocabulary, 16, list)
+    examples, form = [Example(graph, graph) for graph in graphs], BatchForm(vocabulary, 16)
     return TrainingSceneBatches(
         examples, form, SceneAugmentation(**augmentation), sampling or SamplingSettings(), 0
     )
@@ -90,7 +90,7 @@ def test_a_dropped_relation_is_ignored_not_made_background():
 @pytest.mark.parametrize("bucketed", [False, True])
 def test_batches_group_similar_counts_and_the_first_two_differ_in_size(bucketed):
     examples = [Example(graph, graph) for graph in stacked_scenes(100)]
-    batches = SceneBatches(examples, BatchForm(VOCABULARY, 4, list, bucketed=bucketed))
+    batches = SceneBatches(examples, BatchForm(VOCABULARY, 4, bucketed=bucketed))
     masks = [batches[index][0]["object_mask"] for index in range(len(batches))]
     assert masks[0].shape[1] != masks[1].shape[1]
     assert sum(map(len, masks)) == 100

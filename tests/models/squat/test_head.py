@@ -25,7 +25,7 @@ def scene(count, seed=0):
 
 
 def batch(*scenes, reveal_truth=False):
-    form = BatchForm(VOCABULARY, len(scenes), list, reveal_truth=reveal_truth)
+    form = BatchForm(VOCABULARY, len(scenes), reveal_truth=reveal_truth)
     return SceneBatches([Example(graph, graph) for graph in scenes], form)[0]
 
 

@@ -37,7 +37,7 @@ def test_a_scene_is_lent_a_photos_stray_boxes_at_its_own_size():
 def test_pairs_that_nobody_judged_are_left_out_of_the_loss():
     scene = joined(SCENE, graph([("chair", [60, 50, 90, 99])]))
     judged = np.array([[0, 0, 1], [0, 0, 0], [0, 0, 0]], bool)
-    form = BatchForm(Vocabulary(scene.labels, ("hold",)), 1, None)
+    form = BatchForm(Vocabulary(scene.labels, ("hold",)), 1)
     examples = [PartlyLabelled(scene, scene, judged=judged)] * 2
     batches = PartlyLabelledBatches(examples, form, SceneAugmentation(), SamplingSettings(), 0)
     batches.mentioned = np.ones(2)
