@@ -20,7 +20,7 @@ from PIL import Image
 import sgg_keras as sgg
 from sgg_keras.cli.terminal import print_table, start_keras
 from sgg_keras.data.synthetic.canvases import CanvasRecipe, paint, split_layouts
-from sgg_keras.data.synthetic.fashion_mnist import load_items
+from sgg_keras.data.synthetic.fashion_mnist import LABELS, load_items
 from sgg_keras.data.synthetic.scenes import SceneRecipe, generate_scenes
 from tests.support.c_loader import LoadedModel, encoded
 
@@ -55,7 +55,7 @@ def cases(model: Any, photos: Path) -> dict[str, Any]:
         canvases = paint(recipe, items, split_layouts(recipe, items, "test", 64), np.random.RandomState(0))
         files = [encoded(Image.fromarray(canvas), "PNG") for canvas in canvases]
         return {"canvas": files[:1]} | ({} if model.takes("question") else {"64 canvases": files})
-    if model.picture_format.square and "person" not in model.vocabulary.labels:
+    if set(model.vocabulary.labels) <= set(LABELS):
         files = [
             encoded(scene.picture, "PNG")
             for scene in generate_scenes(SceneRecipe(), load_items(), "test", 16)

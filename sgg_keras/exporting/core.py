@@ -57,7 +57,7 @@ class Core:
             name: relations[name] for name in ("labels", "object_scores", "boxes") if name in relations
         }
         count = ops.sum(ops.cast(relations["object_mask"], "int32"), axis=1)
-        return objects | {"num_objects": count} | self._ranking.call(relations)
+        return objects | {"num_objects": count} | self._ranking.call(dict(self.relater.told(relations)))
 
     def ask(
         self, relations: Tensors, subject: Any, predicate: Any, target: Any, blanks: Any, labels: Any = None

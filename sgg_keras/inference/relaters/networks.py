@@ -73,6 +73,10 @@ class NetworkRelater(Relater):
                 )
         return Analysis(scenes, self.run(inputs), mode)
 
+    def told(self, outputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The relation output as far as a graph tells it. Questions read all of it. Only `keras.ops`."""
+        return outputs
+
     def seen_threshold(self, mode: str) -> float:
         """Objects that are given count whatever their scores."""
         return self.model.calibration.seen_threshold if mode == "sgdet" else 0.0
@@ -82,7 +86,7 @@ class NetworkRelater(Relater):
         return predicted_graphs(
             self.model,
             scenes,
-            outputs,
+            outputs if request.top else self.told(outputs),
             rankings=((request.top or TOP, 1),),
             balance=request.balance,
             threshold=0.0 if request.top else None,

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -21,10 +21,10 @@ from sgg_keras.inference.answers.open_observation import OpenObservation
 from sgg_keras.inference.relaters.networks import Analysis, DetectorRelater
 from sgg_keras.inference.relaters.relater import Request
 from sgg_keras.language.parsing.known import split_words
-from sgg_keras.language.things import kind_of
 from sgg_keras.models.backend import to_numpy
 from sgg_keras.models.decoding import report
 from sgg_keras.models.preparing import inputs_for
+from sgg_keras.models.squat.grounding import WorthTelling
 from sgg_keras.models.squat.over_detector import DetectorSquat
 from sgg_keras.models.squat.programs import Programs
 from sgg_keras.pictures.frame import Frame
@@ -52,6 +52,7 @@ class OpenRelater(DetectorRelater):
         self._sights: OrderedDict[bytes, _Sight] = OrderedDict()
         self._lock = threading.Lock()
         self._select = cache(self._selection)
+        self._worth_telling = WorthTelling(model.vocabulary).call
 
     def analyse(self, scenes: Sequence[SceneGraph], request: Request) -> Analysis:
         """The head is given the detector's objects as a graph, as in training, so they may have any label."""
@@ -71,13 +72,10 @@ class OpenRelater(DetectorRelater):
         ]
         return Analysis(plain, outputs, "predcls")
 
-    def graphs(self, scenes: Sequence[SceneGraph], request: Request) -> list[SceneGraph]:
-        graphs = super().graphs(scenes, request)
-        return (
-            graphs
-            if request.top or not self.model.head.settings.grounded
-            else list(map(_worth_telling, graphs))
-        )
+    def told(self, outputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        if not self.model.head.settings.grounded:
+            return outputs
+        return {**outputs, "pair_mask": self._worth_telling(outputs)}
 
     def observe(self, scene: SceneGraph, request: Request) -> Observation:
         if request.mode != "sgdet":
@@ -179,18 +177,3 @@ class OpenRelater(DetectorRelater):
             for name, rows in self._programs.blank().items()
         }
         return compiled(head.parts.habits.resolve, [dict(head.output), program])
-
-
-def _worth_telling(graph: SceneGraph) -> SceneGraph:
-    """The likelier relation of each two things: a cup left of a jug says that the jug is right of the cup.
-
-    Nobody needs telling that things are under the sky, or one drawer above another.
-    """
-    kept = np.sort(np.unique(np.sort(graph.pairs, axis=1), axis=0, return_index=True)[1])
-    is_sky = np.isin(graph.labels, ["sky"])[graph.pairs].any(axis=1) & ~np.isin(graph.predicates, ["in"])
-    are_parts = np.array([kind_of(label) == "part" for label in graph.labels], bool)[graph.pairs].all(axis=1)
-    kept = kept[~(is_sky | are_parts)[kept]]
-    predicates = tuple(graph.predicates[index] for index in kept)
-    return replace(
-        graph, pairs=graph.pairs[kept], predicates=predicates, relation_scores=graph.relation_scores[kept]
-    )

@@ -1,6 +1,6 @@
 """What boxes and common sense rule out, whatever a head has learnt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -11,7 +11,7 @@ from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.language.lexicon import meaning
 from sgg_keras.language.things import kind_of
 from sgg_keras.language.wording import is_action
-from sgg_keras.layers.indexing import gather
+from sgg_keras.layers.indexing import gather, scatter_sum
 from sgg_keras.layers.truth_matching import overlap
 
 _RULED_OUT = -20.0
@@ -112,3 +112,30 @@ class OneSupport(keras.layers.Layer):
         lost = resting * ops.where(claims < best, 1 - 0.3 * claims / (best + 1e-6), 0.0)[..., None]
         background = np.eye(1, len(self.supports), dtype=np.float32)
         return predicate_probs - lost + background * ops.sum(lost, axis=-1, keepdims=True)
+
+
+class WorthTelling(keras.layers.Layer):
+    """From a relation output, the `pair_mask` of what does not go without saying.
+
+    That is the likelier relation of each two things, since a cup left of a jug says that the jug is right of
+    the cup. And nobody needs telling that things are under the sky, or one drawer above another.
+    """
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__(dtype="float32")
+        self.sky = np.array([False, *(label == "sky" for label in vocabulary.labels)])
+        self.parts = np.array([False, *(kind_of(label) == "part" for label in vocabulary.labels)])
+        self.within = _having(["in"], vocabulary.predicates)[1:] > 0
+
+    def call(self, outputs: Mapping[str, Any]) -> Any:
+        subjects, objects = outputs["pairs"][..., 0], outputs["pairs"][..., 1]
+        probs, (batch, count) = outputs["predicate_probs"][..., 1:], ops.shape(outputs["labels"])
+        own = ops.where(outputs["pair_mask"], ops.max(probs, axis=-1), 0.0)
+        table = scatter_sum(own[..., None], subjects * count + objects, count * count)
+        reverse = gather(ops.reshape(table, (batch, count * count)), objects * count + subjects)
+        is_likelier = (own > reverse) | (ops.equal(own, reverse) & (subjects < objects))
+        first, second = (gather(outputs["labels"] + 1, ends) for ends in (subjects, objects))
+        is_sky = ops.take(self.sky, first) | ops.take(self.sky, second)
+        is_sky &= ~ops.take(self.within, ops.argmax(probs, axis=-1))
+        are_parts = ops.take(self.parts, first) & ops.take(self.parts, second)
+        return outputs["pair_mask"] & is_likelier & ~is_sky & ~are_parts
