@@ -43,6 +43,10 @@ class Predictor:
         self._relater, self._sizing = relater, relater.picture_format
         self.model, self.vocabulary = relater.model, relater.vocabulary
 
+    @property
+    def relater(self) -> Relater:
+        return self._relater
+
     def predict(
         self,
         image: Source | Iterable[Source] | None = None,

@@ -22,7 +22,7 @@ _YES_OR_NO = (Form.EXISTS, Form.CHECK, Form.EMPTY)
 
 
 def answer(
-    text: str,
+    text: str | Question,
     observation: Observation,
     calibration: Calibration,
     any_label: bool = False,
@@ -30,7 +30,7 @@ def answer(
 ) -> Answer:
     """`check` may refuse the question once it is understood."""
     lookup = Lookup(observation, calibration, any_label)
-    question = parse_question(text, lookup.lexicon.known)
+    question = parse_question(text, lookup.lexicon.known) if isinstance(text, str) else text
     if question.form in forms.DECLINED:
         return _forms()[question.form](question, lookup)
     if check:

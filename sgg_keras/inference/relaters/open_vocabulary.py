@@ -48,7 +48,7 @@ class OpenRelater(DetectorRelater):
     def __init__(self, model: DetectorSquat, precision: str) -> None:
         super().__init__(model, precision)
         self.owl: Owl = model.detector
-        self._precision, self._programs = precision, Programs(model.vocabulary)
+        self._precision, self.programs = precision, Programs(model.vocabulary)
         self._sights: OrderedDict[bytes, _Sight] = OrderedDict()
         self._lock = threading.Lock()
         self._select = cache(self._selection)
@@ -85,12 +85,18 @@ class OpenRelater(DetectorRelater):
             sight.observations[key] = self._observation(scene, sight, ())
         return sight.observations[key]
 
-    def _observation(self, scene: SceneGraph, sight: _Sight, find: tuple[str, ...]) -> OpenObservation:
-        objects, patches = self._objects(scene, sight, "sgdet", find)
+    def objects(self, scene: SceneGraph) -> SceneGraph:
+        """All that the detector finds, however faint, or what it makes of the scene's boxes; with features."""
+        return self._objects(scene, self._sight(scene), "sgdet" if scene.boxes is None else "sgcls", ())[0]
+
+    def observe_objects(
+        self, objects: SceneGraph, kind: Callable[..., OpenObservation], **fields: Any
+    ) -> OpenObservation:
+        """The head's reading of such `objects`, as a `kind` of observation that takes these `fields` too."""
         outputs = self.model.head.run(inputs_for(self.model.head, [objects]))
         relations, _ = report(self.model, outputs)
         vocabulary, related = widened(self.vocabulary, objects.labels), relations["pair_mask"]
-        return OpenObservation(
+        return kind(
             vocabulary,
             label_probs(objects, vocabulary),
             relations["pairs"][related],
@@ -99,12 +105,15 @@ class OpenRelater(DetectorRelater):
             objects,
             given=False,
             outputs=outputs,
-            patches=patches,
-            programs=self._programs,
+            programs=self.programs,
             resolve=self._resolve,
-            again=partial(self._observation, scene, sight),
-            asked=find,
+            **fields,
         )
+
+    def _observation(self, scene: SceneGraph, sight: _Sight, find: tuple[str, ...]) -> OpenObservation:
+        objects, patches = self._objects(scene, sight, "sgdet", find)
+        again = partial(self._observation, scene, sight)
+        return self.observe_objects(objects, OpenObservation, patches=patches, again=again, asked=find)
 
     def _sight(self, scene: SceneGraph) -> _Sight:
         """Known again by the picture's content, so that a file that is written anew is looked at anew."""
@@ -124,7 +133,7 @@ class OpenRelater(DetectorRelater):
         self, scene: SceneGraph, sight: _Sight, mode: str, find: Sequence[str]
     ) -> tuple[SceneGraph, np.ndarray]:
         """The detector's objects with their features, and each patch's embedding and rival logit."""
-        own = [self._programs.lexicon.own_labels(split_words(word)) & set(self.owl.labels) for word in find]
+        own = [self.programs.lexicon.own_labels(split_words(word)) & set(self.owl.labels) for word in find]
         further = list(dict.fromkeys(word for word, labels in zip(find, own, strict=True) if not labels))
         labels, (width, height) = [*self.owl.labels, *further], original_size(scene)
         inputs = {
@@ -174,6 +183,6 @@ class OpenRelater(DetectorRelater):
             return None
         program = {
             name: keras.KerasTensor((1, 1, *(size or None for size in rows.shape)), rows.dtype.name)
-            for name, rows in self._programs.blank().items()
+            for name, rows in self.programs.blank().items()
         }
         return compiled(head.parts.habits.resolve, [dict(head.output), program])

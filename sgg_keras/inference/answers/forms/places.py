@@ -25,7 +25,7 @@ _ONE_BY_ONE = {False: ["one", "another"], True: ["one set", "another"]}
 _BEARING = frozenset(map(meaning, ("hold", "carry", "wear")))
 
 
-class _Place(NamedTuple):
+class Place(NamedTuple):
     """What a thing is on, in or borne by, and then what it is beside. It has neither if it is alone."""
 
     thing: Thing
@@ -35,9 +35,12 @@ class _Place(NamedTuple):
 def where(question: Question, lookup: Lookup) -> Answer:
     assert question.phrase
     things = lookup.one(question.phrase).things
+    return _told(places_of(things[:20], lookup), things, lookup)
+
+
+def places_of(things: list[Thing], lookup: Lookup) -> list[Place]:
     others = [thing for thing in lookup.nouns.seen() if not lookup.observation.is_open or _is_landmark(thing)]
-    places = [_place(thing, others, lookup) for thing in things[:20]]
-    return _told(places, things, lookup)
+    return [_place(thing, others, lookup) for thing in things]
 
 
 def relation(question: Question, lookup: Lookup) -> Answer:
@@ -83,7 +86,7 @@ def _is_landmark(thing: Thing) -> bool:
     return kind_of(thing.label) not in ("part", "clothing") and thing.label not in ("sky", "ceiling")
 
 
-def _place(thing: Thing, others: list[Thing], lookup: Lookup) -> _Place:
+def _place(thing: Thing, others: list[Thing], lookup: Lookup) -> Place:
     links = lookup.links
     own = sorted(links.between([thing], others), key=lambda link: -link.score * _weight(link, lookup))
     borne = [link for link in links.between(others, [thing]) if meaning(link.predicate) in _BEARING]
@@ -100,7 +103,7 @@ def _place(thing: Thing, others: list[Thing], lookup: Lookup) -> _Place:
     elif not first:
         unlike = [other for other in rest if other.label != thing.label] or rest
         beside = beside or [*own, *links.between(others, [thing])] or links.directions([thing], unlike)
-    return _Place(thing, first + beside[:1])
+    return Place(thing, first + beside[:1])
 
 
 def _near_larger(thing: Thing, others: list[Thing], lookup: Lookup) -> list[Link]:
@@ -119,7 +122,7 @@ def _weight(link: Link, lookup: Lookup) -> float:
     return float(np.prod(box[2:] - box[:2])) ** 0.2
 
 
-def _told(places: list[_Place], things: list[Thing], lookup: Lookup) -> Answer:
+def _told(places: list[Place], things: list[Thing], lookup: Lookup) -> Answer:
     observation, (thing, links) = lookup.observation, places[0]
     is_located = observation.boxes is not None and observation.is_sized
     if not links and not is_located:
@@ -143,7 +146,7 @@ def _told(places: list[_Place], things: list[Thing], lookup: Lookup) -> Answer:
     )
 
 
-def _clause(place: _Place, name: str, lookup: Lookup, brief: bool) -> str:
+def _clause(place: Place, name: str, lookup: Lookup, brief: bool) -> str:
     thing, links = place
     if not links:
         region = _region(thing, lookup)
