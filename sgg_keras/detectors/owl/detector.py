@@ -15,7 +15,7 @@ from sgg_keras.detectors.owl.features import FEATURE_WIDTH
 from sgg_keras.detectors.owl.patch_heads import WORD_WIDTH, PatchHeads
 from sgg_keras.detectors.owl.picture_tower import PATCHES, SIDE, WIDTH, PictureTower
 from sgg_keras.detectors.owl.quantised import QuantisedTower
-from sgg_keras.detectors.owl.selection import overlaps, presence, survivors, word_logits
+from sgg_keras.detectors.owl.selection import overlaps, presence, sifted, word_logits
 from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.language.things import everyday_things
 from sgg_keras.layers import colours
@@ -128,24 +128,33 @@ class Owl(Detector):
 
         size = ops.tile(image_size, (1, 2))[:, None]
         if boxes is None:
-            ranks, chosen = ops.top_k(scores * (1 + ops.max(asked, axis=-1) / 2), CANDIDATES)
-            shares = heads.boxes(gather(features, chosen), chosen)
-            alive = survivors(shares, gather(logits, chosen), gather(labels, chosen))
+            boost = 1 + ops.max(asked, axis=-1) / 2
+            _, chosen = ops.top_k(scores * boost, CANDIDATES)
+            own, names = gather(logits, chosen), gather(labels, chosen)
+            shares, alive, doubts = sifted(heads.boxes(gather(features, chosen), chosen), own, names)
             # Every photo is a picture, but not one of the things in it.
             is_whole = ops.prod(shares[..., 2:] - shares[..., :2], axis=-1) > 0.7
             pictures = np.flatnonzero(np.isin(self.labels, ("picture", "poster"))).astype(np.int32)
-            alive &= ~(is_whole & ops.any(ops.equal(gather(labels, chosen)[..., None], pictures), axis=-1))
+            alive &= ~(is_whole & ops.any(ops.equal(names[..., None], pictures), axis=-1))
+            own = ops.take_along_axis(own, names[..., None], axis=-1)[..., 0]
+            ranks = presence(own - doubts, gather(rival[..., 0], chosen) - doubts) * gather(boost, chosen)
             ranks, kept = ops.top_k(ops.where(alive, ranks, 0.0), self.max_objects)
-            chosen, shares, mask = gather(chosen, kept), gather(shares, kept), ranks > self.score_threshold
-            boxes = ops.minimum(shares * size, size - 1)
+            chosen, shares, doubts = (gather(rows, kept) for rows in (chosen, shares, doubts))
+            boxes, mask = ops.minimum(shares * size, size - 1), ranks > self.score_threshold
         else:
             shares = boxes / size
             own = heads.boxes(features, np.arange(PATCHES, dtype=np.int32))
             # Of patches that fit about equally well, the confident one knows the thing best.
             chosen = ops.argmax(overlaps(shares, own)[0] + 0.2 * scores[:, None], axis=-1)
-            mask = ops.ones_like(chosen, "bool")
+            mask, doubts = ops.ones_like(chosen, "bool"), ops.zeros_like(chosen, "float32")
 
-        scores, probs = gather(scores, chosen), gather(probs, chosen)
+        # The doubt goes into an object's features, so that it holds for any word that is asked later.
+        directions, shift = ops.split(gather(embeddings, chosen), [WORD_WIDTH], axis=-1)
+        shift, own_rival, logits = (
+            rows - doubts[..., None] for rows in (shift, gather(rival, chosen), gather(logits, chosen))
+        )
+        probs = presence(logits, own_rival)
+        scores = ops.take_along_axis(probs, gather(labels, chosen)[..., None], axis=-1)[..., 0]
         is_label = ops.equal(
             gather(labels, chosen)[..., None], ops.arange(ops.shape(words)[0], dtype="int32")
         )
@@ -154,7 +163,7 @@ class Owl(Detector):
             "boxes": boxes,
             "object_probs": ops.where(is_label, probs, ops.minimum(probs, 0.99 * scores[..., None])),
             "object_mask": mask,
-            "features": ops.concatenate([gather(embeddings, chosen), gather(rival, chosen), swatches], -1),
+            "features": ops.concatenate([directions, shift, own_rival, swatches], -1),
             "embeddings": embeddings,
             "rival": rival,
         }

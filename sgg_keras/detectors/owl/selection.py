@@ -1,6 +1,6 @@
 """From 576 patches that each propose a box to one box and one name for each thing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from keras import ops
 
@@ -9,8 +9,10 @@ from sgg_keras.layers.indexing import gather
 # A word loses what it trails the patch's best everyday word by, beyond this much.
 _SLACK = 0.3
 # The logit that scores a half, and how steeply scores rise there.
-_EVEN, _STEEPNESS = -2.0, 1.5
-_SAME_PLACE, _SAME_THING, _WITHIN = 0.7, 0.4, 0.8
+_EVEN, _STEEPNESS = -1.95, 1.5
+_SAME_PLACE, _SAME_THING, _WITHIN = 0.7, 0.5, 0.8
+# What may be a piece of a thing loses this much of every logit, and stays at least this far below even.
+_DOUBT, _BELOW_EVEN = 1.0, 0.1
 
 
 def word_logits(embeddings: Any, words: Any) -> Any:
@@ -35,23 +37,38 @@ def overlaps(first: Any, second: Any) -> tuple[Any, Any]:
     return shared / (own + other - shared), shared / own
 
 
-def survivors(boxes: Any, logits: Any, labels: Any) -> Any:
-    """B×N, for boxes B×N×4 that come best first: whether no better one stands for the same thing.
+class Sifted(NamedTuple):
+    boxes: Any
+    """B×N×4: the mean, by its name's logit, of the boxes that patches propose for each thing."""
+    is_distinct: Any
+    """B×N: no better box has the same place, or overlaps well and has a name that fits this patch too."""
+    doubts: Any
+    """B×N, to be taken off its logits: it may be a piece of a better thing, or a group that holds one."""
 
-    That is one in the same place, whatever its name; one that overlaps well and whose name fits this patch
-    too; or one of the same name that is a piece of this box, or of which this is a piece.
-    """
+
+def sifted(boxes: Any, logits: Any, labels: Any) -> Sifted:
+    """For boxes B×N×4 that come best first, with their `logits` B×N×C and `labels` B×N."""
     overlap, within = overlaps(boxes, boxes)
-    batch, count = ops.shape(labels)
-    by_label = ops.swapaxes(gather(ops.swapaxes(logits, 1, 2), labels), 1, 2)
-    fits = by_label > ops.max(logits, axis=-1, keepdims=True) - 1
-    nested = ops.maximum(within, ops.swapaxes(within, 1, 2)) > _WITHIN
-    clash = (overlap > _SAME_PLACE) | (fits & (overlap > _SAME_THING))
-    clash |= nested & ops.equal(labels[:, :, None], labels[:, None])
-    places = ops.arange(count)
-    clash = ops.cast(clash & (places[None] < places[:, None]), "float32")
+    best = ops.max(logits, axis=-1)
+    for_own_label = gather(ops.swapaxes(logits, 1, 2), labels)
+    fits = ops.swapaxes(for_own_label, 1, 2) > best[..., None] - 1
+    alike = ops.equal(labels[:, :, None], labels[:, None])
+    is_same = (overlap > _SAME_PLACE) | (fits & (overlap > _SAME_THING))
+    is_distinct = _unopposed(is_same, ops.ones_like(labels, "bool"))
+    is_piece = (fits & (within > _WITHIN)) | (alike & (ops.swapaxes(within, 1, 2) > _WITHIN))
+    doubts = ops.where(
+        _unopposed(is_piece, is_distinct), 0.0, ops.maximum(_DOUBT, best - _EVEN + _BELOW_EVEN)
+    )
+    votes = (overlap > _SAME_THING) | (ops.eye(ops.shape(labels)[1]) > 0)
+    return Sifted(ops.matmul(ops.softmax(ops.where(votes, for_own_label, -1e4)), boxes), is_distinct, doubts)
+
+
+def _unopposed(clashes: Any, entered: Any) -> Any:
+    """B×N: those `entered` that no earlier one `clashes` B×N×N with."""
+    places = ops.arange(ops.shape(entered)[1])
+    clashes = ops.cast(clashes & (places[None] < places[:, None]), "float32")
     # Greedy suppression, to which this converges: a box that is gone suppresses no other.
-    alive = ops.ones((batch, count, 1))
+    alive = entered
     for _ in range(3):
-        alive = ops.cast(ops.matmul(clash, alive) < 0.5, "float32")
-    return alive[..., 0] > 0
+        alive = entered & (ops.matmul(clashes, ops.cast(alive[..., None], "float32"))[..., 0] < 0.5)
+    return alive

@@ -13,7 +13,7 @@ from sgg_keras.detectors.owl.patch_heads import WORD_WIDTH
 from sgg_keras.language.things import everyday_things
 
 PACKAGED = Path(__file__).with_suffix(".npz")
-_PROMPTS = ("a photo of a {}", "a {}")
+_PROMPTS = ("a photo of a {}", "a {}", "{}")
 
 
 def word_vectors(names: Sequence[str]) -> np.ndarray:

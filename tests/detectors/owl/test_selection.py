@@ -1,13 +1,19 @@
 import numpy as np
 
-from sgg_keras.detectors.owl.selection import presence, survivors
+from sgg_keras.detectors.owl.selection import presence, sifted
 
 CUP, BOWL, TABLE = np.eye(3, dtype=np.float32) * 5
 
 
-def kept(*things):
+def sift(*things):
     boxes, logits = (np.array(column, np.float32)[None] for column in zip(*things, strict=True))
-    return np.asarray(survivors(boxes, logits, logits.argmax(axis=-1).astype(np.int32)))[0].tolist()
+    return [np.asarray(rows)[0] for rows in sifted(boxes, logits, logits.argmax(axis=-1).astype(np.int32))]
+
+
+def kept(*things):
+    _, is_distinct, doubts = sift(*things)
+    best = np.array([logits.max() for _, logits in things]) - doubts
+    return (is_distinct & (np.asarray(presence(best, best)) >= 0.5)).tolist()
 
 
 def test_one_place_has_one_name():
@@ -15,11 +21,20 @@ def test_one_place_has_one_name():
 
 
 def test_a_piece_of_a_thing_is_no_second_one_but_a_thing_on_another_stays():
-    assert kept(([0, 0, 1, 1], TABLE), ([0, 0, 0.3, 0.3], TABLE), ([0, 0, 0.3, 0.3], CUP)) == [
+    assert kept(([0, 0, 1, 1], TABLE), ([0, 0, 0.3, 0.3], TABLE), ([0.5, 0, 0.8, 0.3], CUP)) == [
         True,
         False,
         True,
     ]
+
+
+def test_a_part_that_looks_much_like_the_whole_is_not_seen_as_a_thing_of_its_own():
+    assert kept(([0, 0, 1, 1], TABLE), ([0, 0, 0.3, 0.3], BOWL + 0.9 * TABLE)) == [True, False]
+
+
+def test_the_patches_of_one_thing_agree_on_its_box():
+    boxes, _, _ = sift(([0, 0, 0.5, 0.5], CUP), ([0, 0, 0.6, 0.5], CUP), ([0.7, 0, 1, 1], CUP))
+    np.testing.assert_allclose(boxes[[0, 2]], [[0, 0, 0.55, 0.5], [0.7, 0, 1, 1]], atol=1e-6)
 
 
 def test_a_box_that_is_gone_suppresses_no_other():
