@@ -40,6 +40,10 @@ def read_questions(path: str | Path) -> list[AskedPhoto]:
     for number, text in enumerate(read_text(path).split("\n"), start=1):
         if not (text := text.lstrip("\ufeff").strip()):
             continue
+        if text.startswith("["):
+            raise InputError(
+                f"{path}, line {number}: this is a JSON list. Put each question on its own line."
+            )
         try:
             line = decode(text, _Line)
             scene = SceneGraph(image=(image := tidy_path(line.image)), folder=path.parent)

@@ -46,8 +46,9 @@ toiletry: [toothbrush, toothpaste, soap, soap dispenser / hand wash, shampoo, lo
   toilet paper / toilet roll, tissue roll / paper towel / kitchen roll, tissue box / tissues, pill bottle, pills]
 stationery: [book, notebook, magazine, newspaper, paper, envelope, folder / binder, pen, pencil, pen holder / pen cup / pen stand,
   scissors, stapler, tape dispenser, ruler, sticky note, paper tray]
-belonging: [keys / key, wallet, glasses / eyeglasses / spectacles, sunglasses, watch / wristwatch, necklace, credit card, coin, lighter,
-  umbrella, walking stick / cane, crutch, face mask]
+# By themselves, "keys" are also those of a keyboard.
+belonging: [keys / key / house keys / car keys / bunch of keys, wallet, glasses / eyeglasses / spectacles, sunglasses,
+  watch / wristwatch, necklace, credit card, coin, lighter, umbrella, walking stick / cane, crutch, face mask]
 luggage: [bag, backpack / rucksack, handbag / purse, suitcase, briefcase]
 clothing: [clothes, shirt, jacket / coat, sweater / jumper / pullover, dress, trousers / pants, shorts, tie, scarf, hat, helmet, glove,
   sock, shoe, boot, slipper]

@@ -28,6 +28,7 @@ def test_questions_are_grouped_by_picture(path, text):
         (LINE.replace("answers", "answer").encode(), "line 1: .*`answers`"),
         (LINE.replace('"cup", 2', "").encode(), "line 1: answers"),
         (f"{LINE}\n{LINE[:30]}".encode(), "line 2: .*truncated"),
+        (f"[\n{LINE}\n]".encode(), "line 1: this is a JSON list"),
         (LINE.encode("utf-16"), "UTF-8"),
     ],
 )

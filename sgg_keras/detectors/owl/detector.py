@@ -15,7 +15,7 @@ from sgg_keras.detectors.owl.features import FEATURE_WIDTH
 from sgg_keras.detectors.owl.patch_heads import WORD_WIDTH, PatchHeads
 from sgg_keras.detectors.owl.picture_tower import PATCHES, SIDE, WIDTH, PictureTower
 from sgg_keras.detectors.owl.quantised import QuantisedTower
-from sgg_keras.detectors.owl.selection import overlaps, presence, sifted, word_logits
+from sgg_keras.detectors.owl.selection import levelling, overlaps, presence, sifted, word_logits
 from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.language.things import everyday_things
 from sgg_keras.layers import colours
@@ -25,7 +25,7 @@ from sgg_keras.pictures.sizing import SquashedFormat
 CANDIDATES = 192
 """The patches that get a box, which bounds `max_objects`."""
 WANTED_FROM = 0.35
-"""From this score, a word that is asked for names a box in place of an everyday one."""
+"""From this score, a word in a question names a box in place of an everyday one."""
 
 
 @keras.saving.register_keras_serializable(package="sgg_keras")
@@ -111,18 +111,21 @@ class Owl(Detector):
     ) -> dict[str, Any]:
         """From the picture tower's `features` and the `thumbnail`.
 
-        `further` K×512 are the vectors of more labels, and `wanted` (C+K) is one for those that are asked
-        for. Besides a detector's outputs, it gives every patch's `embeddings` and `rival` logit.
+        `further` K×512 are the vectors of more labels, and `wanted` (C+K) the score from which each takes
+        a box from any other name, or 1. Besides a detector's outputs, it gives every patch's `embeddings` and
+        `rival` logit.
         """
         heads, words, preferences = loaded_heads(), self.words.value, self.preferences.value
         embeddings = heads.embeddings(features)
         rival = ops.max(word_logits(embeddings, self.rivals.value), axis=-1, keepdims=True)
+        raised = levelling(rival)
+        embeddings, rival = embeddings + ops.pad(raised, [(0, 0), (0, 0), (WORD_WIDTH, 0)]), rival + raised
         if further is not None:
             words = ops.concatenate([words, further])
             preferences = ops.concatenate([preferences, ops.zeros_like(further[:, 0])])
         logits = word_logits(embeddings, words)
         probs = presence(logits, rival)
-        asked = ops.cast(probs >= WANTED_FROM, "float32") * (0.0 if wanted is None else wanted)
+        asked = ops.cast(probs > (1.0 if wanted is None else wanted), "float32")
         labels = ops.argmax(logits + preferences + 10 * asked, axis=-1)
         scores = ops.take_along_axis(probs, labels[..., None], axis=-1)[..., 0]
 

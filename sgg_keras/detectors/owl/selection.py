@@ -13,6 +13,8 @@ _EVEN, _STEEPNESS = -1.95, 1.5
 _SAME_PLACE, _SAME_THING, _WITHIN = 0.7, 0.5, 0.8
 # What may be a piece of a thing loses this much of every logit, and stays at least this far below even.
 _DOUBT, _BELOW_EVEN = 1.0, 0.1
+# The mean logit of a photo's best patches, and what that is in most rooms.
+_LEVEL_PATCHES, _USUAL_LEVEL, _MOST_RAISED = 100, -2.25, 0.25
 
 
 def word_logits(embeddings: Any, words: Any) -> Any:
@@ -26,6 +28,16 @@ def presence(logits: Any, rival: Any) -> Any:
     OWL-ViT's own scores are low, and a rare word gets much of the score of a common thing that looks like it.
     """
     return ops.sigmoid(_STEEPNESS * (logits - ops.relu(rival - logits - _SLACK) - _EVEN))
+
+
+def levelling(rival: Any) -> Any:
+    """B×1×1 to add to every logit, from each patch's `rival` B×576×1.
+
+    All of a picture's logits rise and fall together, with its sharpness and its frame. A bare picture gains
+    little, or it would be filled with things.
+    """
+    level = ops.mean(ops.top_k(rival[..., 0], _LEVEL_PATCHES)[0], axis=-1)
+    return ops.minimum((_USUAL_LEVEL - level) / 2, _MOST_RAISED)[:, None, None]
 
 
 def overlaps(first: Any, second: Any) -> tuple[Any, Any]:

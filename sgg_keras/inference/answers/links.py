@@ -22,6 +22,7 @@ _REACH = dict.fromkeys(("on", "in", "contain", "hold", "carry", "wear", "touch",
     "next to": 2.0
 }
 _BESIDE = 1.0
+_POSSIBLE = 0.05
 
 
 class Thing(NamedTuple):
@@ -72,9 +73,16 @@ class Links:
         return Table(seen.pairs, *(keras.ops.convert_to_numpy(rows)[0] for rows in self._holding(relations)))
 
     def between(
-        self, subjects: Sequence[Thing], objects: Sequence[Thing], names: Collection[str] | None = None
+        self,
+        subjects: Sequence[Thing],
+        objects: Sequence[Thing],
+        names: Collection[str] | None = None,
+        faint: bool = False,
     ) -> list[Link]:
-        """What the model believes: one of `names`, or else each pair's likeliest predicate. Best first."""
+        """What the model believes: one of `names`, or else each pair's likeliest predicate. Best first.
+
+        With `faint`, also what it merely thinks possible.
+        """
         (pairs, probs, needed), readings = self.believed, self.readings
         first, second = ({thing.row: thing for thing in things} for things in (subjects, objects))
         asked = readings.vector(readings.names if names is None else names).reshape(2, -1)
@@ -84,7 +92,9 @@ class Links:
             # Synonyms share the probability of what they mean.
             beliefs = np.minimum(own.sum(axis=1), 1) if are_synonyms else own.max(axis=1, initial=0)
             ends = np.isin(pairs[:, end], list(first)) & np.isin(pairs[:, 1 - end], list(second))
-            for row in np.flatnonzero(ends & (beliefs >= needed)):
+            for row in np.flatnonzero(
+                ends & (beliefs >= (np.minimum(needed, _POSSIBLE) if faint else needed))
+            ):
                 s, o = first[pairs[row, end]], second[pairs[row, 1 - end]]
                 links.append(
                     Link(s, str(said[own[row].argmax()]), o, s.score * o.score * float(beliefs[row]))

@@ -72,7 +72,9 @@ class Lookup:
                 "anybody" if meant.noun == "person" else meant.noun for meant in meanings if not meant.things
             )
             raise Declined(Answer(f"I do not see {listed(map(indefinite, missing), 'or')}.", "not_seen"))
-        found = found if phrase.every else [meant for meant in found if not meant.faint] or found[:1]
+        if not phrase.every:
+            found = [meant for meant in found if not meant.faint] or found[:1]
+            found = [meant for meant in found if not meant.rather] or found
         self.meant += [(not is_anchor, meant) for meant in found]
         things = sorted((thing for meant in found for thing in meant.things), key=lambda thing: thing.score)
         return list({thing.row: thing for thing in things}.values())[::-1] if found[1:] else found[0].things

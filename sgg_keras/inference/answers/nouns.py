@@ -19,8 +19,11 @@ GUESSED = 0.7
 PRESUMED = 0.1
 WORTH_TELLING = 1.25
 """In a photo, a thing that nobody asked for is brought up from this many times the seen threshold."""
+# A thing that people never mention is most often something else, so it needs this many times more.
+_IF_RARE = 0.3
 # How much better an object's own label may fit before the asked word is in doubt.
 _TOLERANCE = 0.8
+_RARER = 0.25
 
 
 class Declined(Exception):
@@ -73,6 +76,24 @@ class Nouns:
         things = [thing for thing in seen if kind_of(thing.label) not in ("surface", "part")]
         return sorted(things, key=lambda thing: -thing.score * areas[thing.row] ** 0.15)
 
+    def foremost(self, things: list[Thing]) -> Thing:
+        """The one that somebody means by "the chair" in a photo of several: large, and fairly sure."""
+        shares = self.observation.shares
+        assert shares is not None
+        return max(things, key=lambda t: t.score * np.sqrt(np.prod(shares[t.row, 2:] - shares[t.row, :2])))
+
+    def worth_telling(self, things: list[Thing]) -> list[Thing]:
+        """Those that are sure enough to bring up unasked."""
+        if not self.observation.is_open:
+            return things
+        rarity = self.observation.rarity
+        return [t for t in things if t.score >= (WORTH_TELLING + _IF_RARE * rarity(t.label)) * self.threshold]
+
+    def hedged(self, thing: Thing) -> Thing:
+        """As "bed or sofa", for a thing that the asker did not name and that may as well be either."""
+        other = self.observation.other_name(thing.row)
+        return thing._replace(word=f"{thing.word} or {other}") if other else thing
+
     def meant(self, noun: str, least: float = GUESSED) -> Meant:
         words = split_words(noun)
         own, wider = self.lexicon.labels(words), self.lexicon.wider_labels(words)
@@ -119,7 +140,10 @@ class Nouns:
         label, score = observation.likeliest(best) if things and not faint else ("", 0.0)
         # A mug may pass for a jug, but no cat for a dog.
         are_animals = label and own and {kind_of(name) for name in (label, *own)} == {"animal"}
-        differs = label and label not in own and (are_animals or scores[best] < _TOLERANCE * score)
+        # What fits both is more likely the printer than the radio, since printers are commoner.
+        is_rarer = min(map(observation.rarity, own), default=0) > observation.rarity(label) + _RARER
+        tolerance = 1.0 if is_rarer else _TOLERANCE
+        differs = label and label not in own and (are_animals or scores[best] < tolerance * score)
         # What a question only presumes need not be plain to see.
         faint &= not is_backdrop and not (
             least < GUESSED and scores.max(initial=0) >= GUESSED * self.threshold

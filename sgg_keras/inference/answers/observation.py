@@ -115,6 +115,14 @@ class Observation:
         """An object's best name and its score, whatever was asked for."""
         return self.labels[row], float(self.scores[row])
 
+    def other_name(self, row: int) -> str | None:
+        """A name that fits an object about as well as its label."""
+        return None
+
+    def rarity(self, label: str) -> float:
+        """From 0 for the things that people mention most to 1 for those that they never do."""
+        return 0.0
+
     def word_scores(self, noun: str) -> np.ndarray | None:
         """How surely each object is that, whatever its label."""
         return None

@@ -11,6 +11,7 @@ from sgg_keras.detectors.owl.detector import WANTED_FROM
 from sgg_keras.detectors.owl.patch_heads import WORD_WIDTH
 from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.inference.answers.observation import Observation
+from sgg_keras.language.parsing.known import split_words
 from sgg_keras.language.program import Phrase
 from sgg_keras.models.backend import to_numpy
 from sgg_keras.models.squat.programs import Programs
@@ -19,6 +20,8 @@ from sgg_keras.pictures.frame import Frame
 
 # A second look is worth it if no object plainly fits the word, and another patch fits it this much better.
 _PLAIN, _BETTER = 0.5, 0.1
+# Of furniture whose name leads by a smaller logit, two in five get another name in a wider view.
+_CLOSE = 0.5
 
 
 @dataclass(eq=False)
@@ -31,6 +34,7 @@ class OpenObservation(Observation):
     """The embedding and the rival logit of every patch."""
     programs: Programs
     resolve: Callable[..., Any] | None
+    rarities: Mapping[str, float]
     again: Callable[[tuple[str, ...]], "OpenObservation"]
     """The same photo, with these words asked for."""
     asked: tuple[str, ...]
@@ -61,9 +65,27 @@ class OpenObservation(Observation):
     def likeliest(self, row: int) -> tuple[str, float]:
         if not self.asked:
             return super().likeliest(row)
-        labels = self.programs.vocabulary.labels
-        label = labels[(word_vectors(labels) @ self.scene.data["features"][row, :WORD_WIDTH]).argmax()]
+        label = self.programs.vocabulary.labels[self._name_logits[row].argmax()]
         return label, float(self.word_scores(label)[row])
+
+    def other_name(self, row: int) -> str | None:
+        labels, logits, own = self.programs.vocabulary.labels, self._name_logits[row], self.labels[row]
+        if own not in labels:
+            return None
+        lexicon, words = self.programs.lexicon, split_words(own)
+        # Nobody is misled by "table" for a desk, and a rare name has to fit better to be worth saying.
+        leads = logits - logits[labels.index(own)] + _CLOSE * (1 - np.array(list(map(self.rarity, labels))))
+        leads[np.isin(labels, [*lexicon.labels(words), *lexicon.wider_labels(words)])] = 0
+        return labels[leads.argmax()] if leads.max() > 0 else None
+
+    def rarity(self, label: str) -> float:
+        return self.rarities.get(label, 0.0)
+
+    @cached_property
+    def _name_logits(self) -> np.ndarray:
+        """N×C, but for a constant in each row."""
+        directions = self.scene.data["features"][:, :WORD_WIDTH].astype(np.float32)
+        return directions @ word_vectors(self.programs.vocabulary.labels).T
 
     def word_scores(self, noun: str) -> np.ndarray:
         return self.programs.scores([noun], self.scene.data["features"])

@@ -38,6 +38,10 @@ def told(links: Sequence[Link]) -> str:
     return ", and ".join(clauses)
 
 
+def may_be(link: Link) -> str:
+    return f"the {link.subject.word} may be {phrase(link.predicate)} {anchor(link)}"
+
+
 def anchor(link: Link) -> str:
     return f"{'another' if link.object.word == link.subject.word else 'the'} {link.object.word}"
 

@@ -12,7 +12,14 @@ import keras
 import numpy as np
 
 from sgg_keras.compiling import compiled
-from sgg_keras.detectors.owl.detector import Owl, float_tower, loaded_heads, quantised_tower, thumbnail
+from sgg_keras.detectors.owl.detector import (
+    WANTED_FROM,
+    Owl,
+    float_tower,
+    loaded_heads,
+    quantised_tower,
+    thumbnail,
+)
 from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -59,7 +66,9 @@ class OpenRelater(DetectorRelater):
         mode = request.mode or "sgdet"
         if request.find and mode == "predcls":
             raise InputError("`find` looks for objects, so it cannot go with given labels. Use mode sgdet.")
-        graphs = [self._objects(scene, self._sight(scene), mode, request.find)[0] for scene in scenes]
+        # A word that took an object at a lower score would only hide it.
+        least = max(WANTED_FROM, self.seen_threshold(mode))
+        graphs = [self._objects(scene, self._sight(scene), mode, request.find, least)[0] for scene in scenes]
         outputs = dict(self.model.head.run(inputs_for(self.model.head, graphs)))
         if mode == "sgdet" and not request.top:
             threshold = np.float32(self.seen_threshold(mode))
@@ -86,7 +95,7 @@ class OpenRelater(DetectorRelater):
         return sight.observations[key]
 
     def objects(self, scene: SceneGraph) -> SceneGraph:
-        """All that the detector finds, however faint, or what it makes of the scene's boxes; with features."""
+        """All that the detector finds, however faint, or its reading of the scene's boxes; with features."""
         return self._objects(scene, self._sight(scene), "sgdet" if scene.boxes is None else "sgcls", ())[0]
 
     def observe_objects(
@@ -107,6 +116,7 @@ class OpenRelater(DetectorRelater):
             outputs=outputs,
             programs=self.programs,
             resolve=self._resolve,
+            rarities=self._rarities,
             **fields,
         )
 
@@ -130,20 +140,22 @@ class OpenRelater(DetectorRelater):
             return self._sights[key]
 
     def _objects(
-        self, scene: SceneGraph, sight: _Sight, mode: str, find: Sequence[str]
+        self, scene: SceneGraph, sight: _Sight, mode: str, find: Sequence[str], least: float = WANTED_FROM
     ) -> tuple[SceneGraph, np.ndarray]:
-        """The detector's objects with their features, and each patch's embedding and rival logit."""
+        """The detector's objects with their features, and each patch's embedding and rival logit.
+
+        A word to `find` takes an object from the score `least`.
+        """
         own = [self.programs.lexicon.own_labels(split_words(word)) & set(self.owl.labels) for word in find]
         further = list(dict.fromkeys(word for word, labels in zip(find, own, strict=True) if not labels))
         labels, (width, height) = [*self.owl.labels, *further], original_size(scene)
+        asked = [*further, *(label for each in own for label in each)]
         inputs = {
             "features": sight.features,
             "pixels": sight.pixels,
             "image_size": np.array([[width, height]], np.float32),
             "further": word_vectors(further),
-            "wanted": np.isin(labels, [*further, *(label for each in own for label in each)]).astype(
-                np.float32
-            ),
+            "wanted": np.where(np.isin(labels, asked), least, 1).astype(np.float32),
         }
         if mode != "sgdet":
             assert scene.boxes is not None
@@ -169,6 +181,12 @@ class OpenRelater(DetectorRelater):
         inputs["pixels"] = keras.KerasTensor((1, 96, 96, 3), "uint8")
         inputs |= {"boxes": keras.KerasTensor((1, None, 4))} if given_boxes else {}
         return compiled(lambda given: self.owl.objects(**given), [inputs])
+
+    @cached_property
+    def _rarities(self) -> dict[str, float]:
+        usual = keras.ops.convert_to_numpy(self.owl.preferences)
+        shares = (usual.max() - usual) / max(np.ptp(usual), 1e-6)
+        return dict(zip(self.owl.labels, shares.tolist(), strict=True))
 
     @cached_property
     def _tower(self) -> Callable[[np.ndarray], Any]:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from sgg_keras.detectors.owl.selection import presence, sifted
+from sgg_keras.detectors.owl.selection import levelling, presence, sifted
 
 CUP, BOWL, TABLE = np.eye(3, dtype=np.float32) * 5
 
@@ -45,3 +45,10 @@ def test_a_box_that_is_gone_suppresses_no_other():
 def test_a_word_that_trails_an_everyday_one_scores_less():
     alone, trailing = np.asarray(presence(np.float32([-1.5, -1.5]), np.float32([-1.5, 0.5])))
     assert alone > 0.5 > 2 * trailing
+
+
+def test_a_picture_whose_logits_are_all_high_is_lowered_but_a_bare_one_gains_little():
+    usual, high, bare = np.asarray(
+        levelling(np.zeros((3, 576, 1), "f4") + np.float32([-2.25, -1, -9])[:, None, None])
+    ).ravel()
+    assert abs(usual) < 0.01 and high < -0.5 and 0 < bare < 0.3

@@ -6,12 +6,14 @@ from sgg_keras.inference.answers.forms.colours import colour_of
 from sgg_keras.inference.answers.forms.places import related, side_of
 from sgg_keras.inference.answers.links import Thing
 from sgg_keras.inference.answers.lookup import Lookup
-from sgg_keras.inference.answers.speaking import listing, told
+from sgg_keras.inference.answers.speaking import listing, may_be, told
 from sgg_keras.language.answer import Answer
 from sgg_keras.language.describing import SIDES, whereabouts
 from sgg_keras.language.program import Form, Phrase, Question, Relation
 from sgg_keras.language.things import kind_of
-from sgg_keras.language.wording import copula, indefinite, sentences
+from sgg_keras.language.wording import copula, indefinite, is_action, sentences
+
+_ON = dict.fromkeys(("phone", "telephone"), "talk on") | dict.fromkeys(("laptop", "computer"), "work on")
 
 
 def exists(question: Question, lookup: Lookup) -> Answer:
@@ -34,6 +36,8 @@ def check(question: Question, lookup: Lookup) -> Answer:
 def empty(question: Question, lookup: Lookup) -> Answer:
     assert question.phrase
     places = lookup.one(question.phrase).things
+    if lookup.observation.is_open and not question.phrase.plural:
+        places = [lookup.nouns.foremost(places)]
     resting = lookup.predicates(Relation("on", "on", ())) | lookup.lexicon.predicates(["in"])
     others = [thing for thing in lookup.nouns.prominent() if kind_of(thing.label) != "furniture"]
     links = lookup.links.between(others, places, resting)
@@ -59,6 +63,7 @@ def _checked(subjects: list[Thing], claim: Phrase, lookup: Lookup) -> Answer:
         value = best.row in {thing.row for thing in subjects}
         text = sentences(["yes" if value else "no", f"the {claim.extreme} thing is {indefinite(best.word)}"])
         return Answer(text, "answered", value, best.score, lookup.matches([best]))
+    claim = _idiomatic(claim, subjects, lookup)
     things, anchors, links = lookup.find(claim, among=subjects)
     if things:
         said = " and ".join(filter(None, [claim.colour, whereabouts(claim)]))
@@ -69,6 +74,8 @@ def _checked(subjects: list[Thing], claim: Phrase, lookup: Lookup) -> Answer:
     if (instead := _contrary(subjects, claim, lookup)) is not None:
         return Answer(f"No. {instead.text}", "answered", False, instead.score, instead.matches)
     others = anchors[0] if anchors else []
+    if possible := _possible(subjects, others, claim, lookup):
+        return possible
     instead = related(subjects, others, lookup)
     for relation, own in zip(claim.relations, anchors, strict=False):
         ends = (own, subjects) if relation.inverse else (subjects, own)
@@ -76,6 +83,35 @@ def _checked(subjects: list[Thing], claim: Phrase, lookup: Lookup) -> Answer:
             text = f"No. {instead.text}" if instead.matches else "No, I do not see that."
             return Answer(text, "answered", False, subjects[0].score * own[0].score, instead.matches)
     return Answer(f"I cannot tell. {instead.text}", "cannot_tell", matches=instead.matches)
+
+
+def _idiomatic(claim: Phrase, subjects: list[Thing], lookup: Lookup) -> Phrase:
+    """Whoever is "on the phone" is talking on it."""
+    if subjects[0].label != "person" or len(claim.relations) != 1:
+        return claim
+    (relation,) = claim.relations
+    nouns = relation.anchors[0].nouns
+    meant = (
+        _ON.get(nouns[0].split()[-1])
+        if nouns and relation.predicate == "on" and not relation.inverse
+        else None
+    )
+    if meant and lookup.lexicon.predicates(meant.split()):
+        return replace(claim, relations=(replace(relation, predicate=meant),))
+    return claim
+
+
+def _possible(subjects: list[Thing], others: list[Thing], claim: Phrase, lookup: Lookup) -> Answer | None:
+    """What somebody does is hard to see, so a photo gets a maybe where the model thinks it possible."""
+    if not lookup.observation.is_open or len(claim.relations) != 1:
+        return None
+    (relation,) = claim.relations
+    names = [name for name in lookup.predicates(relation) if is_action(name)]
+    ends = (others, subjects) if relation.inverse else (subjects, others)
+    if not is_action(relation.predicate) or not (links := lookup.links.between(*ends, names, faint=True)):
+        return None
+    text = sentences(["maybe", may_be(links[0])])
+    return Answer(text, "unsure", True, links[0].score, lookup.matches(links[:1]))
 
 
 def _contrary(subjects: list[Thing], claim: Phrase, lookup: Lookup) -> Answer | None:

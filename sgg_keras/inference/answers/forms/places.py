@@ -9,7 +9,6 @@ from sgg_keras.graphs.boxes import area
 from sgg_keras.graphs.directions import DIRECTIONS
 from sgg_keras.inference.answers.links import Link, Thing
 from sgg_keras.inference.answers.lookup import Lookup
-from sgg_keras.inference.answers.nouns import WORTH_TELLING
 from sgg_keras.inference.answers.speaking import anchor, listing
 from sgg_keras.language.answer import Answer
 from sgg_keras.language.describing import SIDES
@@ -23,6 +22,7 @@ _BESIDE = frozenset(map(meaning, ("next to", "behind", "in front of", *DIRECTION
 # By whether the word is a plural, such as blinds.
 _ONE_BY_ONE = {False: ["one", "another"], True: ["one set", "another"]}
 _BEARING = frozenset(map(meaning, ("hold", "carry", "wear")))
+_COVERS = {"bed sheet": "bed", "comforter": "bed", "tablecloth": "table"}
 
 
 class Place(NamedTuple):
@@ -35,6 +35,7 @@ class Place(NamedTuple):
 def where(question: Question, lookup: Lookup) -> Answer:
     assert question.phrase
     things = lookup.one(question.phrase).things
+    things = things[:1] + lookup.nouns.worth_telling(things[1:])
     return _told(places_of(things[:20], lookup), things, lookup)
 
 
@@ -90,28 +91,41 @@ def _place(thing: Thing, others: list[Thing], lookup: Lookup) -> Place:
     links = lookup.links
     own = sorted(links.between([thing], others), key=lambda link: -link.score * _weight(link, lookup))
     borne = [link for link in links.between(others, [thing]) if meaning(link.predicate) in _BEARING]
-    resting = [link for link in own if meaning(link.predicate) in _RESTING]
+    resting = [_uncovered(link, others, lookup) for link in own if meaning(link.predicate) in _RESTING]
     first = sorted([*borne[:1], *resting[:1]], key=lambda link: -link.score)[:1]
     used = {row for link in first for row in link.rows}
     rest = [other for other in others if other.row not in used and kind_of(other.label) != "surface"]
-    if lookup.observation.is_open:
-        rest = [other for other in rest if other.score >= WORTH_TELLING * lookup.nouns.threshold]
+    rest = lookup.nouns.worth_telling(rest)
+    # A landmark under a wrong name is worse than none.
+    rest = [other for other in rest if not lookup.observation.other_name(other.row)]
     beside = [link for link in own if meaning(link.predicate) in _BESIDE and link.object in rest]
     if lookup.observation.is_open:
-        beside = [link for link in beside if link.object.label != thing.label]
-        beside = beside or ([] if first else _near_larger(thing, rest, lookup))
+        rest = _helpful(thing, rest, lookup)
+        beside = [link for link in beside if link.object in rest]
+        beside = beside or ([] if first else links.directions([thing], rest))
     elif not first:
         unlike = [other for other in rest if other.label != thing.label] or rest
         beside = beside or [*own, *links.between(others, [thing])] or links.directions([thing], unlike)
     return Place(thing, first + beside[:1])
 
 
-def _near_larger(thing: Thing, others: list[Thing], lookup: Lookup) -> list[Link]:
-    """Measured directions from the things that could help to find it."""
+def _helpful(thing: Thing, others: list[Thing], lookup: Lookup) -> list[Thing]:
+    """Those that could help to find it: near, of another kind, and not much smaller."""
     boxes = lookup.shares() * 1000
     own = boxes[thing.row]
     larger = [o for o in others if o.label != thing.label and area(boxes[o.row]) > area(own) / 2]
-    return lookup.links.directions([thing], [o for o in larger if geometry.gap(own, boxes[o.row]) < 0.3])
+    return [other for other in larger if geometry.gap(own, boxes[other.row]) < 0.3]
+
+
+def _uncovered(link: Link, others: list[Thing], lookup: Lookup) -> Link:
+    """In a photo, what lies on the sheet is on the bed."""
+    covered = _COVERS.get(link.object.label) if lookup.observation.is_open else None
+    for other in others:
+        if other.label == covered and geometry.nested(
+            *lookup.shares()[[[link.object.row], [other.row]]] * 1000
+        ):
+            return link._replace(object=other)
+    return link
 
 
 def _weight(link: Link, lookup: Lookup) -> float:
@@ -153,7 +167,9 @@ def _clause(place: Place, name: str, lookup: Lookup, brief: bool) -> str:
         return f"{name} {copula(name)} {'in' if region == 'middle' else 'at'} the {region} of the picture"
     first = links[0]
     if first.subject.row == thing.row:
-        parts = [clause(name, first.predicate, anchor(first))]
+        parts = [
+            clause(name, first.predicate, anchor(first._replace(object=lookup.nouns.hedged(first.object))))
+        ]
     else:
         parts = [clause(f"the {first.subject.word}", first.predicate, name)]
     if links[1:] and not brief:

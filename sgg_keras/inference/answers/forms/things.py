@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from sgg_keras.inference.answers.forms.places import side_of
 from sgg_keras.inference.answers.links import Link, Thing
 from sgg_keras.inference.answers.lookup import Lookup
-from sgg_keras.inference.answers.nouns import GUESSED, PRESUMED, WORTH_TELLING
-from sgg_keras.inference.answers.speaking import listing, told
+from sgg_keras.inference.answers.nouns import GUESSED, PRESUMED
+from sgg_keras.inference.answers.speaking import listing, may_be, told
 from sgg_keras.language.answer import Answer
-from sgg_keras.language.describing import description, whereabouts
+from sgg_keras.language.describing import SIDES, description, whereabouts
 from sgg_keras.language.lexicon import has_posture, meaning
 from sgg_keras.language.program import Form, Phrase, Question
 from sgg_keras.language.slots import slots_of
@@ -32,8 +33,7 @@ def overview(question: Question, lookup: Lookup) -> Answer:
     if lookup.observation.is_open:
         if any(thing.label == "person" for thing in things):
             things = [thing for thing in things if kind_of(thing.label) != "clothing"]
-        least = WORTH_TELLING * lookup.nouns.threshold
-        things = [thing for thing in things if thing.score >= least] or things
+        things = lookup.nouns.worth_telling(things) or things
         links = [link for link in links if {link.subject, link.object} <= set(things) and _says_much(link)]
         # Two alike would sound like one thing in two places.
         links = list({link.subject.label: link for link in reversed(links)}.values())
@@ -50,12 +50,19 @@ def what(question: Question, lookup: Lookup) -> Answer:
         return _guessed(wanted, guesses, lookup)
     things, anchors, links = lookup.find(wanted)
     if not things:
-        return Answer(_nothing(wanted, anchors), "not_seen")
+        return _possible_action(wanted, anchors, lookup) or Answer(_nothing(wanted, anchors), "not_seen")
     if not links or wanted.extreme or any(relation.predicate == "between" for relation in wanted.relations):
-        things = _in_view(things, wanted, lookup)
+        things = _in_view(
+            things if wanted.nouns or wanted.extreme else _plainest(things, lookup), wanted, lookup
+        )
         matches = lookup.matches([*things, *(own[0] for own in anchors)])
         return Answer(_located(things, wanted), "answered", things[0].label, things[0].score, matches)
-    best = links[0].object if wanted.relations[0].inverse else links[0].subject
+    if wanted.relations[0].inverse:
+        links = _as_done(links, wanted, lookup)
+        best = links[0].object
+    else:
+        links = [link._replace(subject=_told_apart(link.subject, wanted, lookup)) for link in links]
+        best = links[0].subject
     return Answer(sentences([told(links)]), "answered", best.label, links[0].score, lookup.matches(links))
 
 
@@ -74,6 +81,44 @@ def doing(question: Question, lookup: Lookup) -> Answer:
     own = [link for link in links if link.subject == links[0].subject]
     return Answer(
         sentences([told(own[:2])]), "answered", own[0].predicate, own[0].score, lookup.matches(links)
+    )
+
+
+def _plainest(things: list[Thing], lookup: Lookup) -> list[Thing]:
+    return lookup.nouns.worth_telling(things) or things
+
+
+def _as_done(links: list[Link], wanted: Phrase, lookup: Lookup) -> list[Link]:
+    """What somebody holds or sits on, under the names that can be vouched for."""
+    if wanted.nouns:
+        return links
+    plain = _plainest([link.object for link in links], lookup)
+    return [link._replace(object=lookup.nouns.hedged(link.object)) for link in links if link.object in plain]
+
+
+def _told_apart(thing: Thing, wanted: Phrase, lookup: Lookup) -> Thing:
+    """In a photo of several people, "the person" is no answer to "who"."""
+    if not lookup.observation.is_open or wanted.nouns != ("person",):
+        return thing
+    if sum(each.label == "person" for each in lookup.nouns.seen()) < 2:
+        return thing
+    return thing._replace(word=f"{thing.word} {SIDES[side_of(thing, lookup, 0.1)]}")
+
+
+def _possible_action(wanted: Phrase, anchors: list[list[Thing]], lookup: Lookup) -> Answer | None:
+    """Whoever asks what a man is reading has said that he is, so the likeliest thing is worth a guess."""
+    if not lookup.observation.is_open or len(wanted.relations) != 1:
+        return None
+    (relation,), (known, *_) = wanted.relations, anchors
+    if not is_action(relation.predicate) or not (relation.inverse or wanted.nouns):
+        return None
+    sought = lookup.find(replace(wanted, relations=())).things if wanted.nouns else lookup.nouns.seen()
+    ends = (known, sought) if relation.inverse else (sought, known)
+    if not (links := lookup.links.between(*ends, lookup.predicates(relation), faint=True)):
+        return None
+    best = links[0].object if relation.inverse else links[0].subject
+    return Answer(
+        sentences([may_be(links[0])]), "unsure", best.label, links[0].score, lookup.matches(links[:1])
     )
 
 
@@ -152,7 +197,7 @@ def _guessed(wanted: Phrase, guesses: dict[str, np.ndarray], lookup: Lookup) -> 
     things = [best]
     if is_sure and anchors and not wanted.extreme:
         spoken = {thing.label for thing in anchors}
-        others = [t for t in lookup.nouns.prominent() if t.row not in taken and t.label not in spoken]
+        others = [t for t in _worth_naming(lookup) if t.row not in taken and t.label not in spoken]
         likely = [thing for thing in others if objects[thing.row] >= _RUNNERS_UP * objects[row]]
         things += sorted(likely, key=lambda thing: -objects[thing.row])
     found: list[Thing | Link] = list(things)
@@ -160,19 +205,22 @@ def _guessed(wanted: Phrase, guesses: dict[str, np.ndarray], lookup: Lookup) -> 
         found = [Link(thing, relation.predicate, anchors[0], thing.score) for thing in things]
     text = _located(things, wanted, unsure=not is_sure)
     if not is_sure and len(slots) == 2 and anchors and (more := _also_there(found[0], wanted, lookup)):
-        text, found = f"{text} There may also be {listing((link.subject for link in more), 3)}.", found + more
+        listed = listing([best, *(link.subject for link in more)], 4)
+        text, found = f"There may be {listed} {whereabouts(wanted)}.", found + more
     return Answer(
         text, "answered" if is_sure else "unsure", name, best.score, lookup.matches([*found, *anchors[1:]])
     )
+
+
+def _worth_naming(lookup: Lookup) -> list[Thing]:
+    return lookup.nouns.worth_telling(lookup.nouns.prominent())
 
 
 def _also_there(guess: Thing | Link, wanted: Phrase, lookup: Lookup) -> list[Link]:
     """Which thing is meant may be a guess, while several are plainly on or in that place."""
     if not isinstance(guess, Link) or guess.predicate not in ("on", "in") or wanted.colour or wanted.size:
         return []
-    least, named = WORTH_TELLING * lookup.nouns.threshold, (guess.subject.label, guess.object.label)
-    others = [t for t in lookup.nouns.prominent() if t.score >= least and t.row not in guess.rows]
-    others = [thing for thing in others if thing.label not in named]
+    others = [t for t in _worth_naming(lookup) if t.row not in guess.rows and t.label != guess.object.label]
     links = lookup.links.between(others, [guess.object], lookup.predicates(wanted.relations[0]))
     return list({link.subject.row: link for link in links}.values())
 
