@@ -143,7 +143,8 @@ class Nouns:
         # What fits both is more likely the printer than the radio, since printers are commoner.
         is_rarer = min(map(observation.rarity, own), default=0) > observation.rarity(label) + _RARER
         tolerance = 1.0 if is_rarer else _TOLERANCE
-        differs = label and label not in own and (are_animals or scores[best] < tolerance * score)
+        agrees = not label or label in own or not own.isdisjoint(self.lexicon.labels(split_words(label)))
+        differs = not agrees and (are_animals or scores[best] < tolerance * score)
         # What a question only presumes need not be plain to see.
         faint &= not is_backdrop and not (
             least < GUESSED and scores.max(initial=0) >= GUESSED * self.threshold
