@@ -1,7 +1,7 @@
 kind: photos
 description: The pretrained `photos`, from relations and questions; pass their folder with --data
 search: photos
-duration: 10 min
+duration: 15 min
 data:
   relations:
     - {path: vrd, tells: places}
@@ -17,7 +17,7 @@ model:
   dropout: 0.2
   context_dropout: 0.5
   max_pairs: 768
-  nearness: 8
+  nearness: 12
   labels: words
   space_width: 16
   pixel_dropout: 0.3
@@ -27,7 +27,7 @@ model:
   keep_ratios: {query: 0.25, key: 0.25}
   training_keep_ratios: {query: 0.25, key: 0.25}
 training:
-  epochs: 8
+  epochs: 11
   monitor: [right]
   batch_size: 8
   optimizer: muon
@@ -35,4 +35,4 @@ training:
   warmup_steps: 50
   weight_decay: 0.05
   clip_norm: 1.0
-  validate_every: 8
+  validate_every: 11

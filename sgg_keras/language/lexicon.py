@@ -24,6 +24,8 @@ _SAME_THING = (
     "woman, lady",
     "man, guy",
     "racket, racquet",
+    "scissors, scissor",
+    "glass, tumbler",
     "phone, telephone",
 )
 # A wider word, and its kinds. Each kind proves the wider word, which proves none of them.
@@ -36,7 +38,7 @@ _KINDS = {
     "top": "t-shirt, shirt, pullover",
     "bag": "handbag, backpack, suitcase",
     "luggage": "suitcase",
-    "table": "dining table, desk",
+    "table": "dining table, desk, night stand",
     "glass": "wine glass",
     "ball": "sports ball, football",
     "bat": "baseball bat",
@@ -56,7 +58,10 @@ _KINDS = {
     "pet": "dog, cat, rabbit, bird",
     "seat": "chair, sofa, bench, stool",
     "drink": "cup, glass, wine glass, bottle, can",
-    "screen": "tv, monitor",
+    "screen": "tv, monitor, projector screen",
+    "stand": "night stand, tv stand",
+    "rack": "dish rack, coat rack, knife rack",
+    "stool": "ottoman",
     "dog": "puppy",
     "cat": "kitten",
 }

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,11 @@ from PIL import Image, ImageFilter, ImageOps
 
 import sgg_keras as sgg
 from sgg_keras.detectors.owl import words
+from sgg_keras.detectors.owl.features import FEATURE_WIDTH, RIVAL
 from sgg_keras.exporting.core import Core
 from sgg_keras.features.cache import cached_objects
+from sgg_keras.inference.answers.answering import answer
+from sgg_keras.inference.answers.open_observation import OpenObservation
 from sgg_keras.layers.reporting import reported
 from sgg_keras.models.decoding import predicted_graphs
 from sgg_keras.models.preparing import inputs_for
@@ -194,3 +198,55 @@ def test_evaluate_looks_for_a_datasets_own_names_and_sees_what_predict_sees(pred
     every = predictor.predict(COFFEE, top=1)
     assert cached.labels == every.labels
     np.testing.assert_allclose(cached.boxes, every.boxes, atol=0.01)
+
+
+def drawn(predictor, *things):
+    """Answers about objects whose embeddings are those of the given names, with these logits."""
+    rows = []
+    for logits, _ in things:
+        vectors = words.word_vectors(list(logits))
+        direction = np.linalg.pinv(vectors) @ (np.array(list(logits.values())) + 20)
+        rows.append([*direction, -20, max(logits.values()), *np.zeros(FEATURE_WIDTH - RIVAL.stop)])
+    scene = graph(
+        [(next(iter(logits)), box) for logits, box in things], width=640, height=480, image=str(COFFEE)
+    )
+    scene = replace(scene, object_scores=np.full(len(rows), 0.95), data={"features": np.float32(rows)})
+    seen = predictor.relater.observe_objects(
+        scene, OpenObservation, patches=scene.data["features"], again=None, asked=()
+    )
+    return lambda question: answer(question, seen, predictor.model.calibration)
+
+
+@pytest.mark.parametrize(("sofa", "support"), [(-0.1, "bed or sofa"), (-2, "bed")])
+def test_a_support_that_may_be_either_gets_both_names(predictor, sofa, support):
+    ask = drawn(
+        predictor, ({"book": 0}, [280, 250, 360, 300]), ({"bed": 0, "sofa": sofa}, [40, 200, 600, 470])
+    )
+    assert ask("Where is the book?").text == f"The book is on the {support}."
+
+
+@pytest.mark.parametrize(
+    ("logits", "status"),
+    [
+        ({"printer": 0, "radio": -0.3}, "unsure"),
+        ({"radio": 0, "printer": -0.3}, "answered"),
+        ({"dog": 0, "cat": -0.2}, "unsure"),
+    ],
+)
+def test_a_word_that_fits_a_likelier_thing_is_in_doubt(predictor, logits, status):
+    ask = drawn(predictor, (logits, [280, 200, 380, 280]), ({"table": 0}, [40, 250, 600, 470]))
+    assert ask(f"Is there a {'cat' if 'cat' in logits else 'radio'}?").status == status
+
+
+def test_the_chair_is_the_one_in_front_and_who_is_told_by_side(predictor):
+    near, far = ({"chair": 0}, [200, 200, 440, 470]), ({"chair": 0}, [10, 100, 60, 170])
+    people = ({"person": 0}, [220, 60, 420, 460]), ({"person": 0}, [560, 100, 600, 200])
+    ask = drawn(predictor, near, far, *people)
+    assert ask("Is the chair empty?").value is False
+    assert ask("Who is sitting on the chair?").text == "The person in the middle is sitting on the chair."
+
+
+def test_a_presupposed_action_gets_a_guess_only_where_it_is_possible(predictor):
+    ask = drawn(predictor, ({"person": 0}, [200, 40, 440, 470]), ({"frisbee": 0}, [400, 180, 470, 230]))
+    assert ask("What is the man throwing?").value == "frisbee"
+    assert ask("What is the man riding?").status == "not_seen"

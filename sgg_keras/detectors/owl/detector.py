@@ -131,8 +131,8 @@ class Owl(Detector):
 
         size = ops.tile(image_size, (1, 2))[:, None]
         if boxes is None:
-            boost = 1 + ops.max(asked, axis=-1) / 2
-            _, chosen = ops.top_k(scores * boost, CANDIDATES)
+            boost = ops.max(asked, axis=-1) / 2
+            _, chosen = ops.top_k(scores + boost, CANDIDATES)
             own, names = gather(logits, chosen), gather(labels, chosen)
             shares, alive, doubts = sifted(heads.boxes(gather(features, chosen), chosen), own, names)
             # Every photo is a picture, but not one of the things in it.
@@ -140,7 +140,7 @@ class Owl(Detector):
             pictures = np.flatnonzero(np.isin(self.labels, ("picture", "poster"))).astype(np.int32)
             alive &= ~(is_whole & ops.any(ops.equal(names[..., None], pictures), axis=-1))
             own = ops.take_along_axis(own, names[..., None], axis=-1)[..., 0]
-            ranks = presence(own - doubts, gather(rival[..., 0], chosen) - doubts) * gather(boost, chosen)
+            ranks = presence(own - doubts, gather(rival[..., 0], chosen) - doubts) + gather(boost, chosen)
             ranks, kept = ops.top_k(ops.where(alive, ranks, 0.0), self.max_objects)
             chosen, shares, doubts = (gather(rows, kept) for rows in (chosen, shares, doubts))
             boxes, mask = ops.minimum(shares * size, size - 1), ranks > self.score_threshold

@@ -20,6 +20,8 @@ from sgg_keras.pictures.frame import Frame
 
 # A second look is worth it if no object plainly fits the word, and another patch fits it this much better.
 _PLAIN, _BETTER = 0.5, 0.1
+# Or if only a patch that is no object has this much of it, which is enough where a question presumes it.
+_TRACE = 0.05
 # Of furniture whose name leads by a smaller logit, two in five get another name in a wider view.
 _CLOSE = 0.5
 
@@ -35,8 +37,8 @@ class OpenObservation(Observation):
     programs: Programs
     resolve: Callable[..., Any] | None
     rarities: Mapping[str, float]
-    again: Callable[[tuple[str, ...]], "OpenObservation"]
-    """The same photo, with these words asked for."""
+    again: Callable[[Mapping[str, float]], "OpenObservation"]
+    """The same photo, with these words asked for, each from its score."""
     asked: tuple[str, ...]
     """The words that took the objects that fit them."""
     is_open = True
@@ -52,15 +54,16 @@ class OpenObservation(Observation):
         return np.asarray(self.outputs["colours"])[0, : len(self.scores)]
 
     def looking_for(self, nouns: Sequence[str]) -> "OpenObservation":
-        missed = [
-            name
-            for noun in nouns
-            if (best := self.programs.scores([noun], self.patches).max()) >= WANTED_FROM
-            and (own := self.word_scores(noun).max(initial=0)) < _PLAIN
-            and best > own + _BETTER
-            for name in self.programs.names(noun)
-        ]
-        return self.again(tuple(missed)) if missed else self
+        missed: dict[str, float] = {}
+        for noun in nouns:
+            best, own = (
+                self.programs.scores([noun], self.patches).max(),
+                self.word_scores(noun).max(initial=0),
+            )
+            is_better = best >= WANTED_FROM and own < _PLAIN and best > own + _BETTER
+            if is_better or own < _TRACE <= best:
+                missed |= dict.fromkeys(self.programs.names(noun), min(WANTED_FROM, 0.9 * best))
+        return self.again(missed) if missed else self
 
     def likeliest(self, row: int) -> tuple[str, float]:
         if not self.asked:

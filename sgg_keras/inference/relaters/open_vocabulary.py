@@ -67,8 +67,8 @@ class OpenRelater(DetectorRelater):
         if request.find and mode == "predcls":
             raise InputError("`find` looks for objects, so it cannot go with given labels. Use mode sgdet.")
         # A word that took an object at a lower score would only hide it.
-        least = max(WANTED_FROM, self.seen_threshold(mode))
-        graphs = [self._objects(scene, self._sight(scene), mode, request.find, least)[0] for scene in scenes]
+        find = dict.fromkeys(request.find, max(WANTED_FROM, self.seen_threshold(mode)))
+        graphs = [self._objects(scene, self._sight(scene), mode, find)[0] for scene in scenes]
         outputs = dict(self.model.head.run(inputs_for(self.model.head, graphs)))
         if mode == "sgdet" and not request.top:
             threshold = np.float32(self.seen_threshold(mode))
@@ -91,12 +91,12 @@ class OpenRelater(DetectorRelater):
             return super().observe(scene, request)
         sight, key = self._sight(scene), (self.model.calibration.balance, original_size(scene))
         if key not in sight.observations:
-            sight.observations[key] = self._observation(scene, sight, ())
+            sight.observations[key] = self._observation(scene, sight, {})
         return sight.observations[key]
 
     def objects(self, scene: SceneGraph) -> SceneGraph:
         """All that the detector finds, however faint, or its reading of the scene's boxes; with features."""
-        return self._objects(scene, self._sight(scene), "sgdet" if scene.boxes is None else "sgcls", ())[0]
+        return self._objects(scene, self._sight(scene), "sgdet" if scene.boxes is None else "sgcls", {})[0]
 
     def observe_objects(
         self, objects: SceneGraph, kind: Callable[..., OpenObservation], **fields: Any
@@ -120,10 +120,10 @@ class OpenRelater(DetectorRelater):
             **fields,
         )
 
-    def _observation(self, scene: SceneGraph, sight: _Sight, find: tuple[str, ...]) -> OpenObservation:
+    def _observation(self, scene: SceneGraph, sight: _Sight, find: Mapping[str, float]) -> OpenObservation:
         objects, patches = self._objects(scene, sight, "sgdet", find)
         again = partial(self._observation, scene, sight)
-        return self.observe_objects(objects, OpenObservation, patches=patches, again=again, asked=find)
+        return self.observe_objects(objects, OpenObservation, patches=patches, again=again, asked=tuple(find))
 
     def _sight(self, scene: SceneGraph) -> _Sight:
         """Known again by the picture's content, so that a file that is written anew is looked at anew."""
@@ -140,22 +140,22 @@ class OpenRelater(DetectorRelater):
             return self._sights[key]
 
     def _objects(
-        self, scene: SceneGraph, sight: _Sight, mode: str, find: Sequence[str], least: float = WANTED_FROM
+        self, scene: SceneGraph, sight: _Sight, mode: str, find: Mapping[str, float]
     ) -> tuple[SceneGraph, np.ndarray]:
         """The detector's objects with their features, and each patch's embedding and rival logit.
 
-        A word to `find` takes an object from the score `least`.
+        Each word to `find` takes an object from its score.
         """
         own = [self.programs.lexicon.own_labels(split_words(word)) & set(self.owl.labels) for word in find]
         further = list(dict.fromkeys(word for word, labels in zip(find, own, strict=True) if not labels))
         labels, (width, height) = [*self.owl.labels, *further], original_size(scene)
-        asked = [*further, *(label for each in own for label in each)]
+        least = {name: find[word] for word, each in zip(find, own, strict=True) for name in each or [word]}
         inputs = {
             "features": sight.features,
             "pixels": sight.pixels,
             "image_size": np.array([[width, height]], np.float32),
             "further": word_vectors(further),
-            "wanted": np.where(np.isin(labels, asked), least, 1).astype(np.float32),
+            "wanted": np.array([least.get(label, 1) for label in labels], np.float32),
         }
         if mode != "sgdet":
             assert scene.boxes is not None

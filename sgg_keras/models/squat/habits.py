@@ -17,11 +17,12 @@ from sgg_keras.models.losses import weighted_mean
 MOST_COUNTED = 12
 # An object that scores less for a word is never counted as that, and a name that trails the box's best by
 # more than the margin is never given to it, however usual it would be.
-_LEAST_COUNTED, _NAMING_MARGIN = 0.01, 2.0
+_LEAST_COUNTED, _NAMING_MARGIN = 0.01, 2.5
 # The weight of "nothing", against the objects that may be the answer.
-_NOTHING = 0.005
+_NOTHING = 0.002
 # The chance of an answer that is misspelt, or that names what no box holds.
 _SLIP = 2e-3
+_STANCE = 7
 
 
 class Dial(keras.layers.Layer):
@@ -42,7 +43,8 @@ class Dial(keras.layers.Layer):
 class Habits(keras.layers.Layer):
     """Ranks what is seen by habits of speech. They never add to it: every name needs a box that may be that.
 
-    Called on the objects, it gives `names` B×N×C, `colours` B×N×11, `salience` and `sizes` B×N, and `looks`.
+    Called on the objects, it gives `names` B×N×C, `colours` B×N×11, `salience` and `sizes` B×N, `stances`
+    and `looks`.
     """
 
     def __init__(self, classes: int, predicates: int) -> None:
@@ -54,6 +56,10 @@ class Habits(keras.layers.Layer):
         self.naming, self.usage = Dial(2, 3), Dial(np.zeros(classes), 8)
         self.accent = Dial(np.zeros((classes, WORD_WIDTH)), 1, 1e-3)
         self.salience, self.notice = Dial([0.5, 1, 0], 3), Dial(np.zeros(classes), 8, 1e-4)
+        self.striking = Dial(np.zeros(WORD_WIDTH), 1, 1e-3)
+        # How its size and place in the picture draw the eye: at all, as an anchor, and for each relation.
+        self.eye, self.anchoring = Dial(np.zeros(_STANCE), 3), Dial(np.zeros(_STANCE), 3)
+        self.scanning = Dial(np.zeros((relations, _STANCE)), 3, 1e-4)
         # Its colour.
         self.colouring, self.colour_usage = Dial([1, 0.6], 3), Dial(np.zeros(colours), 3)
         self.tints, self.looks = Dial(4 * SWATCH_COLOURS, 5), Dial(np.zeros((colours, WORD_WIDTH)), 0.3, 1e-3)
@@ -85,6 +91,9 @@ class Habits(keras.layers.Layer):
         even, by_score, by_size = ops.unstack(self.salience.value)
         salience = even + by_score * rival[..., 0] + by_size * sizes + ops.sum(names * self.notice.value, -1)
 
+        stances = _stances(boxes / ops.tile(objects["image_size"], (1, 2))[:, None])
+        salience += ops.sum(stances * self.eye.value, -1) + ops.sum(directions * self.striking.value, -1)
+
         by_pixels, by_words = ops.unstack(self.colouring.value)
         colours = by_pixels * ops.log(
             ops.matmul(features[..., SWATCHES], ops.softmax(self.tints.value)) + 0.01
@@ -95,6 +104,7 @@ class Habits(keras.layers.Layer):
             "salience": ops.sigmoid(salience),
             "colours": ops.softmax(colours + self.colour_usage.value),
             "sizes": sizes,
+            "stances": stances,
             "looks": ops.normalize(directions),
         }
 
@@ -113,8 +123,13 @@ class Habits(keras.layers.Layer):
         named = ops.where(_any(nouns), _per_object(nouns, outputs["names"]) + 0.01, 1.0)
         by_score, by_name, by_size = ops.unstack(self.fit.value)
         logits = by_score * ops.log(scores + TINY) + by_name * ops.log(named)
-        fits = ops.exp(logits + by_size * outputs["sizes"][:, None, None])
+        prominence = by_size * outputs["sizes"] + ops.sum(outputs["stances"] * self.anchoring.value, -1)
+        fits = ops.exp(logits + prominence[:, None, None])
         fits = ops.where(blanks, outputs["salience"][:, None, None], fits) * present
+        direct = ops.cast(ops.equal(program["parents"], 0), "float32")[..., None]
+        sought_stance = ops.matmul(ops.sum(direct * program["relations"], axis=2), self.scanning.value)
+        is_root = ops.cast(ops.equal(ops.arange(ops.shape(fits)[2]), 0), "float32")[:, None]
+        fits *= ops.exp(_per_object(sought_stance[:, :, None], outputs["stances"]) * is_root)
         coloured = _per_object(program["colours"], outputs["colours"]) + 0.01
         described = program["fits"] * ops.where(_any(program["colours"]), coloured, 1.0)
         wanted = program["relations"]
@@ -129,7 +144,7 @@ class Habits(keras.layers.Layer):
         objects = matches / (total + ops.where(blanks[:, :, 0], _NOTHING, 1e-12))
         sought = (rows[:, :, 0] for rows in (scores * described, found["support"], named, nouns))
         counts = self._counts(outputs["looks"], *sought)
-        names = self._names(objects, outputs["names"], program)
+        names = self._names(objects, outputs["names"], program, direct)
         colours = ops.matmul(objects, outputs["colours"])
         return found | counts | {"objects": objects, "names": names, "colours": colours}
 
@@ -146,9 +161,8 @@ class Habits(keras.layers.Layer):
         strain = sum(dial.pull * ops.sum(ops.square(dial.bias)) for dial in dials)
         return weighted_mean(-ops.log(right + _SLIP) + strain, asked)
 
-    def _names(self, objects: Any, names: Any, program: Mapping[str, Any]) -> Any:
+    def _names(self, objects: Any, names: Any, program: Mapping[str, Any], direct: Any) -> Any:
         """People expect a picture on a wall, and seldom answer with a word of the question."""
-        direct = ops.cast(ops.equal(program["parents"], 0), "float32")[..., None]
         asked = ops.concatenate([program["nouns"], program["relations"]], axis=-1)
         topic = ops.sum(direct * ops.tanh(ops.matmul(asked, self.topics.value)), axis=2)
         repeated = self.repeating.value * ops.max(program["nouns"][:, :, 1:], axis=2)
@@ -174,6 +188,15 @@ class Habits(keras.layers.Layer):
         totals = ops.cumsum(ranked[..., :-1], axis=-1) + by_step * steps + self.count_usage.value
         totals += ops.pad(usual[..., 1:], [(0, 0), (0, 0), (0, MOST_COUNTED - 4)])
         return {"counts": ops.softmax(totals), "counted": counted}
+
+
+def _stances(shares: Any) -> Any:
+    """B×N×7, each about unit size: a box's sides and height, how far out it lies, and how it is cut off."""
+    sides = ops.log(ops.maximum(shares[..., 2:] - shares[..., :2], 0.01)) + 1.8
+    centres = shares[..., :2] + shares[..., 2:] - 1
+    cuts = ops.sum(ops.cast((shares < 0.02) | (shares > 0.98), "float32"), -1, keepdims=True)
+    oddness = ops.square(ops.sum(sides, -1, keepdims=True)) / 4
+    return ops.concatenate([sides, 2 * centres[..., 1:], 3 * centres**2 - 1, cuts - 0.5, oddness - 0.5], -1)
 
 
 def _per_object(words: Any, probs: Any) -> Any:

@@ -1,7 +1,7 @@
 """The relations and the questions that `photos` learns from, each cut into training and validation."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -88,9 +88,11 @@ class PhotosSource:
 
     def preferences(self) -> np.ndarray:
         """For each label, a logit that rises with its use, so that the usual of two fitting names wins."""
-        uses: Counter[str] = Counter(
-            label for noun in self._spoken() for label in self.programs.nearest_labels(noun)
-        )
+        uses: dict[str, float] = defaultdict(float)
+        for labels in map(self.programs.nearest_labels, self._spoken()):
+            # "Machine" says little of radios.
+            for label in labels:
+                uses[label] += 1 / len(labels)
         boxed = Counter(label for scene in self.scenes("train") for label in scene.labels)
         counts = [uses[label] + _BOX_WEIGHT * boxed[label] for label in self.names.vocabulary.labels]
         return 0.12 * np.log1p(np.minimum(counts, 300))

@@ -27,6 +27,9 @@ def count(question: Question, lookup: Lookup) -> Answer:
         plain = sum(thing.score >= lookup.calibration.seen_threshold for thing in things)
         is_sure = plain == number and score >= lookup.calibration.answer_threshold
         answer = _counted(things, wanted, lookup, score, is_sure)
+        if plain == number and not is_sure:
+            seen = _counted(things, wanted, lookup, score, True).text.removesuffix(".")
+            return replace(answer, text=f"{seen}, but may have miscounted.")
         if 0 < plain < number:
             seen = _counted(things[:plain], wanted, lookup, score, True).text.removesuffix(".")
             return replace(answer, text=f"{seen}, and there may be {number}.")
