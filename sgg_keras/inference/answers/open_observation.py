@@ -91,7 +91,9 @@ class OpenObservation(Observation):
         return directions @ word_vectors(self.programs.vocabulary.labels).T
 
     def word_scores(self, noun: str) -> np.ndarray:
-        return self.programs.scores([noun], self.scene.data["features"])
+        """An adapted detector may know a thing by a name that its word would not find."""
+        named = np.isin(self.labels, [noun, *self.programs.lexicon.own_labels(split_words(noun))])
+        return np.maximum(self.programs.scores([noun], self.scene.data["features"]), named * self.scores)
 
     def guesses(self, phrase: Phrase) -> dict[str, np.ndarray] | None:
         if (
