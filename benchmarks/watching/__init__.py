@@ -1,0 +1,1 @@
+"""Benchmarks of `watch`, `teach` and questions to a memory."""
