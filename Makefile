@@ -24,5 +24,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: setup.cfg | $(BIN)/python
-	$(BIN)/python -m pip install -e '.[detector,dev]'
+	$(BIN)/python -m pip install -e '.[detector,demo,dev]'
 	touch $@

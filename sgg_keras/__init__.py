@@ -9,16 +9,18 @@ if TYPE_CHECKING:
     from sgg_keras.graphs.scene_graph import SceneGraph
     from sgg_keras.inference.loading import load
     from sgg_keras.language.answer import Answer
+    from sgg_keras.memory.memory import Memory
     from sgg_keras.tasks.loading import load_task
     from sgg_keras.training.runs import train
 
 __version__ = "0.3.0"
-__all__ = ["Answer", "InputError", "SceneGraph", "export", "load", "load_task", "train", "tune"]
+__all__ = ["Answer", "InputError", "Memory", "SceneGraph", "export", "load", "load_task", "train", "tune"]
 
 # Resolved on first use, so that importing the package does not import Keras.
 _HOMES = {
     "Answer": "language.answer",
     "InputError": "errors",
+    "Memory": "memory.memory",
     "SceneGraph": "graphs.scene_graph",
     "export": "exporting.export",
     "load": "inference.loading",

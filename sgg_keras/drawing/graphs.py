@@ -94,6 +94,15 @@ def draw_edge_selection(
     return sheet.finish(path)
 
 
+def draw_boxes(graph: SceneGraph) -> Image.Image:
+    """The named boxes alone, as a transparent picture of the graph's own size."""
+    assert graph.width and graph.height and graph.boxes is not None
+    size = np.array([graph.width, graph.height]) / _DPI
+    figure = _Figure(replace(graph, labels=tuple(numbered(graph.labels))), size + 1e-6, "none")
+    figure.boxes(graph.boxes.reshape(-1, 2, 2) / _DPI, np.zeros(2), size)
+    return figure.image()
+
+
 def _excerpt(graph: SceneGraph, top: int) -> tuple[SceneGraph, np.ndarray]:
     """The part that fits a figure, with equal labels numbered, and which objects it holds."""
     best = np.array(_distinct(graph)[:top], int)
@@ -139,47 +148,23 @@ def _wrapped(name: str) -> str:
     return textwrap.fill(printable, 16, max_lines=2, placeholder="…")
 
 
-class _Sheet:
-    """A figure measured in inches from its top left: the picture, then panels of the given sizes."""
+class _Figure:
+    """Measured in inches from its top left. An object with a `track` keeps its colour from figure to figure."""
 
-    def __init__(self, graph: SceneGraph, panels: list[np.ndarray]) -> None:
-        self.names = [_wrapped(name) for name in graph.labels]
-        frame, at_least = Frame.of(graph), (1200, 1200) if graph.width and graph.height else None
-        picture = frame.open(at_least) if frame.exists() else None
-        pixels = _picture_size(graph, picture)
-        height = max(3.2, *(panel[1] for panel in panels))
-        scale = min(height / pixels[1], 1.4 * height / pixels[0]) if pixels.all() else 0
-        sizes = np.array([pixels * scale, *panels])
-        lefts = np.cumsum(sizes[:, 0] + _MARGIN) - sizes[:, 0]
-        corners = np.stack([lefts, _MARGIN + (height - sizes[:, 1]) / 2], axis=1)
-        self.corners, self.panels = corners[1:], panels
-        self.size = np.array([lefts[-1] + max(sizes[-1, 0], 1.5), height + _MARGIN]) + _MARGIN
-
-        self.figure = Figure(figsize=tuple(self.size), dpi=_DPI, facecolor="white")
+    def __init__(self, graph: SceneGraph, size: np.ndarray, ground: str) -> None:
+        self.names, self.size = [_wrapped(name) for name in graph.labels], size
+        self.colours = _COLOURS[graph.data.get("track", np.arange(len(self.names))) % len(_COLOURS)]
+        self.figure = Figure(figsize=tuple(self.size), dpi=_DPI, facecolor=ground)
         self.canvas = FigureCanvasAgg(self.figure)
         self.axes: Axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, self.size[0]), ylim=(self.size[1], 0))
         self.axes.set_axis_off()
         self.crowd = Crowd()
-        if scale:
-            self._picture(picture, corners[0], sizes[0])
-            if graph.boxes is not None:
-                boxes = (graph.boxes.reshape(-1, 2, 2) + np.array([[0], [1]])).clip(0, pixels)
-                self._boxes(boxes * scale + corners[0], corners[0], corners[0] + sizes[0])
 
-    def _picture(self, picture: Image.Image | None, corner: np.ndarray, size: np.ndarray) -> None:
-        if picture is None:
-            self.axes.add_patch(Rectangle(tuple(corner), size[0], size[1], color="#f0f0f0"))
-            return
-        picture = picture.reduce(max(1, int(picture.width / size[0] / _DPI / 1.5))).convert("RGB")
-        extent = (corner[0], corner[0] + size[0], corner[1] + size[1], corner[1])
-        style = "nearest" if max(picture.size) <= 200 else "antialiased"
-        self.axes.imshow(picture, extent=extent, interpolation=style, aspect="auto")
-
-    def _boxes(self, boxes: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    def boxes(self, boxes: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         # Small boxes choose first, since they have the fewest places for a label.
         for index in np.argsort(np.diff(boxes, axis=1).prod(axis=(1, 2)), kind="stable"):
             (x1, y1), (x2, y2) = boxes[index]
-            colour = _COLOURS[index % len(_COLOURS)]
+            colour = self.colours[index]
             self.axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color=colour, lw=1.8))
             tag, size = self._tag(self.names[index], colour, 8.5, "square,pad=0.15")
             w, h = size / 2
@@ -197,6 +182,42 @@ class _Sheet:
         )  # fmt: skip
         return tag, np.array(tag.get_window_extent(self.canvas.get_renderer()).size) / _DPI + 0.04
 
+    def image(self) -> Image.Image:
+        self.canvas.draw()
+        return Image.fromarray(np.array(self.canvas.buffer_rgba()))
+
+
+class _Sheet(_Figure):
+    """The picture, then panels of the given sizes."""
+
+    def __init__(self, graph: SceneGraph, panels: list[np.ndarray]) -> None:
+        frame, at_least = Frame.of(graph), (1200, 1200) if graph.width and graph.height else None
+        picture = frame.open(at_least) if frame.exists() else None
+        pixels = _picture_size(graph, picture)
+        height = max(3.2, *(panel[1] for panel in panels))
+        scale = min(height / pixels[1], 1.4 * height / pixels[0]) if pixels.all() else 0
+        sizes = np.array([pixels * scale, *panels])
+        lefts = np.cumsum(sizes[:, 0] + _MARGIN) - sizes[:, 0]
+        corners = np.stack([lefts, _MARGIN + (height - sizes[:, 1]) / 2], axis=1)
+        self.corners, self.panels = corners[1:], panels
+        super().__init__(
+            graph, np.array([lefts[-1] + max(sizes[-1, 0], 1.5), height + _MARGIN]) + _MARGIN, "white"
+        )
+        if scale:
+            self._picture(picture, corners[0], sizes[0])
+            if graph.boxes is not None:
+                boxes = (graph.boxes.reshape(-1, 2, 2) + np.array([[0], [1]])).clip(0, pixels)
+                self.boxes(boxes * scale + corners[0], corners[0], corners[0] + sizes[0])
+
+    def _picture(self, picture: Image.Image | None, corner: np.ndarray, size: np.ndarray) -> None:
+        if picture is None:
+            self.axes.add_patch(Rectangle(tuple(corner), size[0], size[1], color="#f0f0f0"))
+            return
+        picture = picture.reduce(max(1, int(picture.width / size[0] / _DPI / 1.5))).convert("RGB")
+        extent = (corner[0], corner[0] + size[0], corner[1] + size[1], corner[1])
+        style = "nearest" if max(picture.size) <= 200 else "antialiased"
+        self.axes.imshow(picture, extent=extent, interpolation=style, aspect="auto")
+
     def text(self, words: str, spots: np.ndarray, colour: str, size: float = 10) -> None:
         """Writes `words` at the least crowded of K×2 `spots`."""
         tag, extent = self._tag(words, colour, size, "round,pad=0.1")
@@ -209,7 +230,7 @@ class _Sheet:
     def nodes(self, positions: np.ndarray) -> list[Text]:
         tags = []
         for index, name in enumerate(self.names):
-            tag, size = self._tag(name, _COLOURS[index % len(_COLOURS)], 10, "round,pad=0.35")
+            tag, size = self._tag(name, self.colours[index], 10, "round,pad=0.35")
             tag.set_position(tuple(self.crowd.take(positions[index, None], size + 0.25)))
             tag.update_bbox_position_size(self.canvas.get_renderer())
             tags.append(tag)
@@ -230,8 +251,7 @@ class _Sheet:
         self.axes.add_artist(arrow)
 
     def finish(self, path: str | Path | None) -> Image.Image:
-        self.canvas.draw()
-        image = Image.fromarray(np.asarray(self.canvas.buffer_rgba())).convert("RGB")
+        image = self.image().convert("RGB")
         if path is not None:
             kind = Path(path).suffix.lower().removeprefix(".")
             if kind not in self.canvas.get_supported_filetypes():

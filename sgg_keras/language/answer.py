@@ -28,9 +28,18 @@ class Answer:
     count of 0."""
     score: float = 0.0
     matches: list[Match] = field(default_factory=list)
+    last_seen: float | None = None
+    """From a memory, the moment that the answer tells of, in seconds: since 1970 where the time of day is
+    known, and otherwise into the video."""
+    place: str | None = None
+    """From a memory, the name of the place."""
+    in_view: bool | None = None
+    """From a memory, whether the thing asked for was still there at the latest moment watched."""
 
     def __str__(self) -> str:
         return self.text
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """An answer about a picture has none of a memory's fields."""
+        unused = ("last_seen", "place", "in_view") if self.last_seen is None else ()
+        return {name: value for name, value in asdict(self).items() if name not in unused}

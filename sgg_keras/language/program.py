@@ -67,3 +67,4 @@ class Question:
     empty: bool | None = None  # EMPTY: true for "free", false for "taken".
     topic: Topic | None = None  # BEYOND.
     place: str | None = None  # The "kitchen" of "in the kitchen".
+    past: bool = False  # "Have you seen" or "was there", which a memory answers from all that it has seen.

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -48,6 +49,18 @@ def picture_header(source: PictureSource) -> tuple[tuple[int, int], int]:
     with _undecoded(source) as picture:
         orientation = _orientation(picture)
         return _turned(picture.size, orientation), orientation
+
+
+def taken_at(source: PictureSource) -> float | None:
+    """In seconds since 1970, if its EXIF says. A time without a zone is taken for this machine's."""
+    with _undecoded(source) as picture:
+        tags = Image.Image.getexif(picture).get_ifd(ExifTags.IFD.Exif)
+    names = ExifTags.Base
+    moment, zone = tags.get(names.DateTimeOriginal), str(tags.get(names.OffsetTimeOriginal, "")).strip(" :\0")
+    try:
+        return datetime.strptime(f"{moment}{zone}", "%Y:%m:%d %H:%M:%S" + "%z" * bool(zone)).timestamp()
+    except ValueError:
+        return None
 
 
 def open_picture(source: PictureSource, at_least: tuple[int, int] | None = None) -> Image.Image:

@@ -15,6 +15,7 @@ from sgg_keras.language.program import Form, Phrase, Question, Relation
 
 MAX_WORDS = 40
 MAX_CHARACTERS = 1000
+_PAST = re.compile(r"(was|were|did|have you|has)\b")
 
 
 def parse_question(text: str, known: Known) -> Question:
@@ -28,7 +29,7 @@ def parse_question(text: str, known: Known) -> Question:
         for pattern in patterns:
             match = _compiled(pattern).fullmatch(sentence)
             if match and (filled := _filled(question, match, reader, known)):
-                return replace(_settled(filled), place=place)
+                return replace(_settled(filled), place=place, past=bool(_PAST.match(sentence)))
     return Question(Form.NOT_UNDERSTOOD)
 
 
@@ -36,7 +37,7 @@ def parse_question(text: str, known: Known) -> Question:
 def _compiled(pattern: str) -> re.Pattern[str]:
     pattern = re.sub("[A-Z]{2,}", lambda name: f"(?:{SHORTHAND[name[0]]})", pattern)
     pattern = re.sub(r"\[\[(.+?)]]", lambda words: f"(?P<unless_{words.start()}>{words[1]})", pattern)
-    pattern = re.sub(r"\{([a-z]+)}", r"(?P<\1>.+?)", pattern)
+    pattern = re.sub(r"\{([a-z]+)}", lambda slot: f"(?P<{slot[1]}_{slot.start()}>.+?)", pattern)
     return re.compile(f"(?:{pattern})(?: here)?")
 
 

@@ -23,6 +23,11 @@ SHORTHAND = {
     "KIND": "(?:kind|type|sort)s? of",
     "SEE": "(?:is|are|was|were) there|(?:do|can|could|did) (?:you|i) (?:see|spot)|have you seen|do i have",
     "LEAVE": "leave|left|put|find|drop|keep|place|see|seen|have",
+    "WHEN": "when|(?:at )?what time|how long ago",
+    "GONE": "(?:been |get )?(?:moved|taken|removed|put down|put there|left)(?: away)?|move|go|disappear|vanish|arrive|appear|"
+    "leave|come(?: in)?",
+    "EARLIER": "before(?: that| this| then| (?:it|they) (?:was |were |got )?moved)?|earlier|previously|originally",
+    "LATELY": "(?: recently| lately| since .+| while .+)?",
     "SIDES": "(?:(?:on|to|at) )?(?:the |my )?(?:left|right)(?: side)? or (?:(?:on|to|at) )?(?:the |my )?"
     "(?:left|right)(?: hand)?(?: side)?",
     "COUNT": "how many(?: of)?|count(?: how many)?|(?:what is |what |count )?(?:the )?(?:total )?number of",
@@ -43,6 +48,37 @@ RULES: tuple[tuple[Question, *tuple[str, ...]], ...] = (
         "(?:describe|identify|tell me about|list|name) (?:THIS|everything)|what can you tell me about THIS.*",
         "(?:describe|identify|tell me about|list|name) (?:all )?(?:the|THIS|my) "
         "(?:PICTURE|THING|room|surroundings)",
+    ),
+    (
+        Question(Form.WHEN),
+        "WHEN (?:did|have) (?:you|i|we) (?:last |first )?LEAVE {phrase}(?: last| down| for the last time)?",
+        "WHEN BE the last time (?:that )?(?:you|i|we) (?:saw|had|have seen|used|spotted) {phrase}",
+        "WHEN (?:BE|did|has) {phrase} (?:last (?:seen|there|in view|here)|seen last|GONE|last)",
+        "(?:for )?(?:how long|since when) (?:has|have) {phrase} been(?: there| gone| missing| here)?",
+        "(?:for )?(?:how long|since when) (?:has|have) (?=.+ been ){phrase}",
+    ),
+    (
+        Question(Form.BEFORE, _IT),
+        "where (?:BE|has|have|had) {phrase} (?:been )?EARLIER|(?:what about |where )?(?:before(?: that)?|earlier)",
+        "where (?:did|had) (?:you|i|we) LEAVE {phrase} EARLIER",
+        "where (?:did {phrase} (?:used? to be|come from)|BE {phrase} (?:moved|taken) from)",
+        "what BE (?:its|their|the) (?:previous|earlier|former) (?:place|location|position|spot)(?: of {phrase})?",
+    ),
+    (
+        Question(Form.MOVED, _ANYTHING),
+        "(?:(?:what|WHAT THING)(?: has| have| BE| got)?|(?:has|did|BE) (?:anything|something))(?: been)? "
+        "(?:moved?|changed?|different)(?: here)?LATELY",
+        "what (?:has )?happened(?: here)?LATELY|what did (?:i|we|someone|somebody) move",
+        "(?:has|did) (?:anyone|someone|anybody|somebody) (?:moved?|taken?|touch(?:ed)?) (?:anything|{phrase})",
+        "(?:has|have|did|was|were) {phrase} (?:been |get )?(?:moved?|taken(?= away)|removed)(?: away)?LATELY",
+    ),
+    (
+        Question(Form.WHERE),
+        "(?:where|what) BE the last (?:place|spot) (?:that |where )?(?:you|i|we) (?:saw|had|left|put) {phrase}",
+        "what (?:has )?(?:happened to|became of) {phrase}|who (?:took|moved|has taken|has moved) {phrase}",
+        "do you remember where (?:(?:i|we|you) (?:last )?(?:left|put|saw) {phrase}|{phrase} BE)",
+        "where (?:you|i|we) last saw {phrase}|where BE {phrase} (?:seen )?last",
+        "(?:BE|has) {phrase} (?:being|been) carried(?: away| off)?",
     ),
     (
         Question(Form.BEYOND, topic="text"),
@@ -74,18 +110,6 @@ RULES: tuple[tuple[Question, *tuple[str, ...]], ...] = (
         "WHAT (?:BE )?(?:the )?(?:KIND )?[[time|day|year|season|weather|temperature|brand|make|model|"
         "flavou?r|breed|material|shape|pattern|room|place|city|country|sport|language|denomination|age|gender]]"
         "(?: (?:BE|of|on|DO|like|am|outside)\\b.*)?",
-    ),
-    (
-        Question(Form.WHEN),
-        "when (?:did|have) (?:you|i|we) (?:last )?LEAVE {phrase}(?: last)?",
-        "when BE {phrase} last(?: seen)?",
-    ),
-    (Question(Form.BEFORE), "where BE {phrase} (?:before(?: that)?|earlier|previously)"),
-    (
-        Question(Form.MOVED, _ANYTHING),
-        "(?:what(?: has| have| BE)?|(?:has|did) (?:anything|something))(?: been)? (?:moved?|changed?)",
-        "(?:has|did) (?:anyone|someone) moved? {phrase}",
-        "(?:has|have|did) {phrase} (?:been )?moved?",
     ),
     (
         Question(Form.SIDE, _IT),
@@ -146,6 +170,8 @@ RULES: tuple[tuple[Question, *tuple[str, ...]], ...] = (
     (
         Question(Form.EXISTS),
         "SEE {phrase}",
+        "(?:(?:has|have) there (?:ever )?been|(?:have you ever seen|did you ever see)) {phrase}",
+        "has (?=(?:any|some)(?:one|body) ){phrase} (?:been|come)(?: in| by)?",
         "(?=any(?:one|body)? ){phrase}",
         "BE (?=(?:any|some)(?:one|body)){phrase}(?: home)?",
         "BE THIS (?=an? ){phrase}",

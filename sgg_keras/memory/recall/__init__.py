@@ -1,0 +1,1 @@
+"""From stays to answers."""

@@ -1,0 +1,224 @@
+"""The stays that a question is about: a thing's last, the one before it, and those that moves ended."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+from sgg_keras.inference.answers.links import Link, Thing
+from sgg_keras.inference.answers.nouns import GUESSED, Declined
+from sgg_keras.language.program import Phrase
+from sgg_keras.language.things import kind_of
+from sgg_keras.memory.looks import SAME_PLACE, overlaps
+from sgg_keras.memory.recall.scenes import Scene, Scenes
+from sgg_keras.memory.recall.times import Moment
+from sgg_keras.memory.records import Ending, Stay
+from sgg_keras.memory.store import DAY, Store
+
+# Of two things that were in view together, one that fits a noun this much worse is not what it means.
+_WORSE = 0.75
+_MOST_TRIED = 24
+# A stay of this many seconds is firm. A thing without one must score this much.
+_FIRM, _GLIMPSED = 2.0, 0.85
+_NEVER_MOVED = ("person", "animal", "surface", "building", "part", "fitting")
+
+
+@dataclass(eq=False)
+class Sighting:
+    """A stay, as far as it had got by the moment that is asked about."""
+
+    stay: Stay
+    moment: Moment
+    scenes: Scenes
+    word: str | None = None
+
+    @property
+    def lasts(self) -> bool:
+        return self.stay.lasts_at(self.moment.time)
+
+    @property
+    def time(self) -> float:
+        """When it was last seen."""
+        return self.moment.time if self.lasts or self.stay.seen is None else self.stay.seen
+
+    @property
+    def is_firm(self) -> bool:
+        """A sleeve or a shadow can keep still for a second, and pass for almost anything."""
+        return not self.stay.moving and (self.stay.seen is None or self.stay.seen - self.stay.start >= _FIRM)
+
+    def begun(self) -> tuple[float, int, float]:
+        return self.moment.viewing.order(self.stay.start)
+
+    def ended(self) -> tuple[float, int, float]:
+        return self.moment.viewing.order(self.time)
+
+    @cached_property
+    def scene(self) -> Scene:
+        scene = self.scenes.at(self.moment.viewing, self.time, self.stay)
+        assert scene
+        return scene
+
+    @cached_property
+    def thing(self) -> Thing:
+        thing = self.scene.thing(self.stay)
+        return thing._replace(word=self.word or thing.word)
+
+    @cached_property
+    def links(self) -> list[Link]:
+        return self.scene.links([self.thing])[0]
+
+    def is_elsewhere(self, other: "Sighting") -> bool:
+        places = self.moment.viewing.place, other.moment.viewing.place
+        return places[0] != places[1] or bool(overlaps(self.stay.box, other.stay.box) < SAME_PLACE)
+
+
+class History:
+    """What had been seen by some moment. `moments` come latest first."""
+
+    def __init__(self, store: Store, scenes: Scenes, moments: list[Moment], threshold: float) -> None:
+        self.store, self.scenes, self._threshold = store, scenes, threshold
+        self._moments = {moment.viewing.id: moment for moment in moments}
+        self.latest = list({moment.viewing.place: moment for moment in reversed(moments)}.values())
+        """The last of each place, latest first."""
+        self.latest.sort(key=Moment.order, reverse=True)
+
+    def in_view(self, sighting: Sighting) -> bool:
+        return sighting.lasts and sighting.moment in self.latest
+
+    def last(self, phrase: Phrase) -> Iterator[Sighting]:
+        """The last sighting of each thing that fits: those in view first, and then the latest first."""
+        trails = self._trails(phrase) if phrase.nouns else self._all_in_view()
+        lasts = sorted(
+            (trail[0] for trail in trails),
+            key=lambda each: (self.in_view(each), self.in_view(each) or each.ended(), each.begun()),
+            reverse=True,
+        )
+        fitting: dict[int, dict[int, Thing]] = {}
+        for sighting in islice(lasts, _MOST_TRIED if phrase.nouns else None):
+            scene = sighting.scene
+            if id(scene.observation) not in fitting:
+                fitting[id(scene.observation)] = _fitting(phrase, scene)
+            if thing := fitting[id(scene.observation)].get(sighting.stay.id):
+                sighting.thing, sighting.word = thing, thing.word
+                yield sighting
+
+    def trail(self, sighting: Sighting, phrase: Phrase | None = None) -> list[Sighting]:
+        """Where it rested before, latest first. With `phrase`, also as whatever else went by that name."""
+        earlier = self._sightings({sighting.stay.thing})[sighting.stay.thing]
+        if phrase and phrase.nouns:
+            first = earlier[-1].begun()
+            others = [
+                trail for trail in self._trails(replace(phrase, relations=())) if trail[0].ended() <= first
+            ]
+            others.sort(key=lambda trail: trail[0].ended(), reverse=True)
+            earlier += [each for trail in others for each in trail]
+        return [
+            Sighting(each.stay, each.moment, self.scenes, sighting.word)
+            for each in earlier
+            if each.begun() < sighting.begun() and not each.stay.moving
+        ]
+
+    def origin(self, sighting: Sighting, phrase: Phrase | None = None) -> Sighting | None:
+        """Its last resting place other than this."""
+        trail = self.trail(sighting, phrase)
+        return next((each for each in trail if sighting.stay.moving or each.is_elsewhere(sighting)), None)
+
+    def since(self, sighting: Sighting) -> Sighting:
+        """The first of its unbroken stays in this spot. Being out of sight breaks nothing."""
+        for earlier in self.trail(sighting):
+            if earlier.is_elsewhere(sighting) or earlier.stay.ending in (Ending.GONE, Ending.MOVED):
+                break
+            sighting = earlier
+        return sighting
+
+    def moved(self) -> list[Sighting]:
+        """The last sighting of each thing that has come, gone or moved in the last day, latest first."""
+        newest, things = self.latest[0], set()
+        for moment in self._moments.values():
+            if moment.order()[0] > newest.order()[0] - DAY:
+                viewing = moment.viewing
+                stays = self.store.stays_at(viewing.id, moment.time)
+                stays += self.store.stays_ended(viewing.id, moment.time, 200, self._threshold)
+                things |= {
+                    stay.thing
+                    for stay in stays
+                    if stay.score >= self._threshold and kind_of(stay.label) not in _NEVER_MOVED
+                }
+        lasts = [
+            trail[0]
+            for trail in self._sightings(things).values()
+            if trail and self.has_moved(trail[0], trail)
+        ]
+        lasts = [each for each in lasts if self.changed(each)[0] > newest.order()[0] - DAY]
+        return sorted(lasts, key=self.changed, reverse=True)
+
+    def has_moved(self, sighting: Sighting, trail: list[Sighting] | None = None) -> bool:
+        """What never came to rest, such as a passer-by's coat, does not count."""
+        trail = trail or [sighting, *self.trail(sighting)]
+        return any(
+            each.stay.arrived or (not each.lasts and each.stay.ending in (Ending.MOVED, Ending.GONE))
+            for each in trail
+            if each.is_firm or not (each.stay.moving or each.stay.arrived)
+        )
+
+    def changed(self, sighting: Sighting) -> tuple[float, int, float]:
+        return sighting.begun() if sighting.lasts else sighting.ended()
+
+    def _all_in_view(self) -> list[list[Sighting]]:
+        stays = ((m, stay) for m in self.latest for stay in self.store.stays_at(m.viewing.id, m.time))
+        return [[Sighting(stay, moment, self.scenes)] for moment, stay in stays]
+
+    def _trails(self, phrase: Phrase) -> list[list[Sighting]]:
+        """The sightings of each thing that its nouns mean. Only what was seen to come may be a guess."""
+        scores: dict[int, float] = {}
+        for noun in phrase.nouns:
+            for thing, score in self.scenes.index.scores(noun).items():
+                if score >= GUESSED * self._threshold:
+                    scores[thing] = max(score, scores.get(thing, 0.0))
+        ranked = []
+        for thing, trail in self._sightings(set(scores)).items():
+            came = any(each.stay.arrived and not each.stay.moving for each in trail)
+            least = self._threshold * (GUESSED if came else 1)
+            if all(each.stay.arrived and not each.is_firm and not each.lasts for each in trail):
+                least = self._threshold if trail and kind_of(trail[0].stay.label) == "person" else _GLIMPSED
+            if trail and scores[thing] >= least:
+                ranked.append(
+                    (scores[thing] * (1 if came else 0.85), trail[-1].begun(), trail[0].ended(), trail)
+                )
+        if phrase.plural or phrase != Phrase(phrase.nouns, unchecked=phrase.unchecked):
+            return [trail for *_, trail in ranked]
+        ranked = sorted(ranked, key=lambda row: row[2], reverse=True)[: 8 * _MOST_TRIED]
+        return [
+            trail
+            for score, begun, ended, trail in ranked
+            if not any(
+                score < _WORSE * other and start < ended and begun < end for other, start, end, _ in ranked
+            )
+        ]
+
+    def _sightings(self, things: set[int]) -> dict[int, list[Sighting]]:
+        """Each thing's, latest first."""
+        trails: dict[int, list[Sighting]] = defaultdict(list)
+        for stay in self.store.stays_of(things):
+            if (moment := self._moments.get(stay.viewing)) and stay.start <= moment.time:
+                trails[stay.thing].append(Sighting(stay, moment, self.scenes))
+        for trail in trails.values():
+            trail.sort(key=lambda each: (each.begun(), each.stay.id), reverse=True)
+        return trails
+
+
+def _fitting(phrase: Phrase, scene: Scene) -> dict[int, Thing]:
+    """By stay. The nouns have been weighed over all time, so only the rest of the phrase is in question."""
+    lookup = scene.lookup()
+    try:
+        if not phrase.nouns:
+            return {scene.stays[thing.row].id: thing for thing in lookup.one(phrase).things}
+        named = lookup.named(phrase)
+        scores = scene.observation.word_scores(phrase.nouns[0])
+        rows = {thing.row for thing in named}
+        fainter = (row for row in range(len(scores)) if scores[row] >= GUESSED * lookup.nouns.threshold)
+        named += [named[0]._replace(row=row, score=float(scores[row])) for row in fainter if row not in rows]
+        return {scene.stays[thing.row].id: thing for thing in lookup.find(phrase, named).things}
+    except Declined:
+        return {}

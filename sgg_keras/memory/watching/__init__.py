@@ -1,0 +1,1 @@
+"""From frames to stays: noticing change, following things, and raising alerts."""

@@ -1,0 +1,215 @@
+"""One viewing: when the model looks, and what is written down."""
+
+import logging
+import time
+
+import numpy as np
+
+from sgg_keras.detectors.owl.features import EMBEDDING, RIVAL
+from sgg_keras.detectors.owl.picture_tower import SIDE
+from sgg_keras.detectors.owl.selection import word_logits
+from sgg_keras.errors import InputError
+from sgg_keras.graphs.geometry import nested
+from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
+from sgg_keras.language.things import kind_of
+from sgg_keras.memory.closeups import PER_SHEET, closeups, objects_in
+from sgg_keras.memory.looks import overlaps
+from sgg_keras.memory.recall.times import Moment
+from sgg_keras.memory.records import Ending, Viewing
+from sgg_keras.memory.store import Store
+from sgg_keras.memory.watching.changes import Changes, View, is_change
+from sgg_keras.memory.watching.tracker import Tracker
+from sgg_keras.memory.watching.tracks import Spot, Track, boxes_of
+from sgg_keras.models.backend import to_numpy
+from sgg_keras.pictures.flaws import flaw_of, is_grey
+from sgg_keras.pictures.footage import Footage
+from sgg_keras.pictures.frame import Frame
+
+logger = logging.getLogger(__name__)
+
+# In seconds of footage: between frames that are compared, and between looks at first and in a long bustle.
+_GLANCE, _SOONEST, _LATEST = 0.19, 0.55, 2.0
+# In seconds of the clock.
+_HEARTBEAT, _TIDYING = 2.0, 3600.0
+_NEW_LIGHT = 1.4
+_WORTH_A_CLOSEUP, _SURELY_A_THING = 0.15, 0.45
+# The logit that the best everyday word is given for a thing that was seen to be put down. The pixels have proved
+# that something is there, so a word need only fit it nearly as well as any other.
+_PUT_DOWN = -0.85
+
+
+class Watcher:
+    """`looks` counts the runs of the detector, and `revision` the changes to the memory."""
+
+    def __init__(self, store: Store, relater: OpenRelater, viewing: Viewing, footage: Footage) -> None:
+        self.store, self.relater, self.viewing, self.revision = store, relater, viewing, 0
+        self._digest, self._step = footage.digests[-1] if footage.digests else None, 1 / footage.rate
+        self.size, self.time, self.looks = (viewing.width, viewing.height), viewing.length, 0
+        self._changes: Changes | None = None
+        self._frame: Frame | None = None
+        self._skipped: Frame | None = None
+        self._light, self._bustle, self._grey = 0.0, 0, False
+        self._written = self._tidied = time.monotonic()
+        with store.transaction(writing=True):
+            for stay in store.stays_at(viewing.id, viewing.length):
+                store.end_stay(stay.id, viewing.length, viewing.length, Ending.UNWATCHED)
+            self.tracker = Tracker(self.size, self._known_things())
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.viewing, self.time, True)
+
+    def see(self, frame: Frame) -> bool:
+        """Takes the next frame, and says whether the memory has changed."""
+        assert frame.time is not None
+        if self._changes and frame.time < self.time + _GLANCE:
+            self._skipped = frame
+            return False
+        try:
+            view = View.of(frame, self.size)
+        except InputError as error:
+            logger.warning("Skipped: %s", error)
+            return False
+        self._look_closer(self.tracker.wait(frame.time))
+        self._frame, self.time = frame, frame.time
+        if self._changes is None:
+            self._changes = Changes(view, frame.time, self.size)
+            self._look(self._changes, frame)
+        else:
+            self._changes.add(view, frame.time)
+            self.tracker.follow(self._changes)
+            if self._is_due(self._changes):
+                self._look(self._changes, frame)
+        return self._write()
+
+    def finish(self, is_whole: bool) -> None:
+        if self._changes and self._frame:
+            if (last := self._skipped) and last.time and last.time > self.time:
+                self._changes.add(View.of(last, self.size), last.time)
+                self.tracker.follow(self._changes)
+                self._frame, self.time = last, last.time
+            if is_change(self._changes.changed):
+                self._look(self._changes, self._frame)
+            self._look_closer(self.tracker.wait(self.time + self._step, is_last=True))
+        self._write(is_whole)
+
+    def _is_due(self, changes: Changes) -> bool:
+        """The longer a bustle lasts, the seldomer the model looks at it. It always looks once all is still."""
+        waited = changes.time - changes.looked
+        if not is_change(changes.changed):
+            self._bustle *= changes.time - changes.last_motion < _LATEST
+            return False
+        if changes.last_motion < changes.time:
+            return waited >= _SOONEST or self._bustle < 10
+        # Counted from the last frame without change, since the first stir shows little.
+        return changes.time - changes.unchanged >= min(_SOONEST * (1 + self._bustle / 10), _LATEST)
+
+    def _look(self, changes: Changes, frame: Frame) -> None:
+        width, height = frame.size()
+        picture = frame.open((min(width, SIDE), min(height, SIDE)))
+        flaw, light = flaw_of(picture), float(changes.view.pixels.mean()) + 1
+        if flaw and flaw.severe and flaw.name == "dark":
+            self.tracker.go_blind(changes.time)
+            self._light = 0.0
+        else:
+            is_survey = not self._light / _NEW_LIGHT < light < self._light * _NEW_LIGHT
+            self._light = light if is_survey else self._light
+            self._grey = is_grey(changes.view.pixels.transpose(1, 2, 0))
+            self.tracker.look(changes, objects_in(self.relater, picture, self.size), is_survey)
+            self.looks += 1
+        self._bustle += 1
+        changes.mark_looked()
+
+    def _look_closer(self, rested: list[Track]) -> None:
+        """At what has been put down. Its views from afar and from close by are then pooled."""
+        chosen: list[Track] = []
+        for track in sorted(rested, key=lambda track: -track.score):
+            box = track.spot.box
+            is_small = max(box[2:] - box[:2]) < 0.4 * max(self.size) and kind_of(track.label) != "person"
+            is_part = any(nested(box, o.spot.box) or overlaps(box, o.spot.box) > 0.3 for o in chosen)
+            surer = boxes_of(
+                [each for each in self.tracker.present if each.score > track.score and not each.missed]
+            )
+            is_part |= overlaps(box, surer).max(initial=0) > 0.4
+            if track.spot.arrived and is_small and not is_part and track.score >= _WORTH_A_CLOSEUP:
+                chosen.append(track)
+        if not (chosen := chosen[:PER_SHEET]):
+            return
+        assert self._frame
+        picture = self._frame.open()
+        scale = np.tile(np.divide(picture.size, self.size), 2)
+        close = closeups(self.relater, picture, np.array([track.spot.box for track in chosen]) * scale)
+        self.looks += 1
+        for track, label, score, features in zip(
+            chosen, close.labels, close.object_scores.tolist(), close.data["features"], strict=True
+        ):
+            track.offer_name(label, score)
+            track.pooled, track.views = track.pooled + track.features + features, track.views + 2
+            track.more_sights.append(features)
+            if track.score >= _SURELY_A_THING:
+                track.more_sights.append(self._as_put_down(np.divide(track.pooled, track.views)))
+
+    def _as_put_down(self, features: np.ndarray) -> np.ndarray:
+        logits = to_numpy({"all": word_logits(features[None, EMBEDDING], self.relater.owl.rivals.value)})
+        features[EMBEDDING.stop - 1] += _PUT_DOWN - logits["all"].max()
+        features[RIVAL] = _PUT_DOWN
+        return features
+
+    def _write(self, is_whole: bool | None = None) -> bool:
+        news, now = self.tracker.news, time.monotonic()
+        if not news and is_whole is None and now - self._written < _HEARTBEAT:
+            return False
+        with self.store.transaction(writing=True):
+            for spot, track in news.items():
+                self._write_spot(spot, track)
+            self.store.reach(self.viewing.id, self.time, self._digest, bool(is_whole))
+        self.tracker.news, self._written = {}, now
+        if now - self._tidied > _TIDYING:
+            self._tidied = now
+            self.store.forget_expired()
+        self.revision += bool(news)
+        return bool(news)
+
+    def _write_spot(self, spot: Spot, track: Track) -> None:
+        """A thing on the move keeps one sight, so that a passer-by costs a few bytes a look."""
+        store = self.store
+        track.thing = store.name_thing(track.thing, track.label, track.score)
+        settles = spot.resting and not spot.settled
+        if track.sight is None or settles:
+            track.sight = store.add_sight(track.thing, track.features, self._grey)
+        if spot.row is None:
+            spot.row = store.begin_stay(
+                self.viewing.id, track.thing, track.sight, spot.box, spot.start, spot.arrived
+            )
+        if settles:
+            store.settle_stay(spot.row, track.sight, spot.box)
+            spot.settled = True
+        while track.more_sights:
+            store.add_sight(track.thing, track.more_sights.pop(), self._grey)
+        if spot.ending:
+            assert spot.left is not None
+            store.end_stay(spot.row, spot.seen, spot.left, spot.ending)
+            track.sight = None if spot is track.spot else track.sight
+
+    def _known_things(self) -> list[Track]:
+        """What was last seen at this place, so that things keep their identity from one viewing to the next."""
+        viewings = [
+            each for each in self.store.viewings() if each.place == self.viewing.place and each.length
+        ]
+        if not viewings:
+            return []
+        last = max(viewings, key=lambda each: each.order(0))
+        stays = self.store.stays_at(last.id, last.length) + self.store.stays_ended(last.id, last.length, 96)
+        stays = list({stay.thing: stay for stay in reversed(stays)}.values())
+        features, _ = self.store.sights([stay.sight for stay in stays], self.relater.owl.feature_width)
+        scale = np.tile(np.divide(self.size, (last.width, last.height)), 2)
+        return [
+            Track(
+                s.label,
+                s.score,
+                row,
+                Spot(s.box * scale, 0, 0, 0, False, ending=Ending.UNWATCHED),
+                thing=s.thing,
+            )
+            for s, row in zip(stays, features, strict=True)
+        ]
