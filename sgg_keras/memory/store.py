@@ -75,10 +75,10 @@ class Store(Database):
             "stays", viewing, thing, sight, *corners, start, None, None, None, True, arrived, None
         )
 
-    def settle_stay(self, stay: int, sight: int, box: np.ndarray) -> None:
+    def settle_stay(self, stay: int, sight: int, box: np.ndarray, arrived: bool) -> None:
         self.run(
-            "UPDATE stays SET moving = 0, sight = ?, x1 = ?, y1 = ?, x2 = ?, y2 = ? WHERE id = ?",
-            (sight, *np.rint(box).tolist(), stay),
+            "UPDATE stays SET moving = 0, sight = ?, x1 = ?, y1 = ?, x2 = ?, y2 = ?, arrived = ? WHERE id = ?",
+            (sight, *np.rint(box).tolist(), arrived, stay),
         )
 
     def end_stay(self, stay: int, seen: float, until: float, ending: Ending) -> None:

@@ -156,11 +156,9 @@ class History:
     def has_moved(self, sighting: Sighting, trail: list[Sighting] | None = None) -> bool:
         """What never came to rest, such as a passer-by's coat, does not count."""
         trail = trail or [sighting, *self.trail(sighting)]
-        return any(
-            each.stay.arrived or (not each.lasts and each.stay.ending in (Ending.MOVED, Ending.GONE))
-            for each in trail
-            if each.is_firm or not (each.stay.moving or each.stay.arrived)
-        )
+        rests = [each for each in trail if each.is_firm or not (each.stay.moving or each.stay.arrived)]
+        has_left = sighting.stay.moving or (not sighting.lasts and sighting.stay.ending == Ending.GONE)
+        return bool(rests) and (has_left or any(each.stay.arrived for each in rests))
 
     def changed(self, sighting: Sighting) -> tuple[float, int, float]:
         return sighting.begun() if sighting.lasts else sighting.ended()

@@ -45,6 +45,7 @@ class Told:
         # Somebody who stood by has most likely moved on.
         self.links = [link for link in sighting.links if kind_of(link.object.label) != "person"]
         self.links = [link for link in self.links if link.subject.row == thing.row]
+        self.links = list({link.object.word: link for link in reversed(self.links)}.values())[::-1]
         self.is_carried = self.is_held or bool(sighting.stay.moving)
         is_alive = kind_of(thing.label) in ("person", "animal", "vehicle")
         self.motion = "on the move" if is_alive else "being carried" if sighting.stay.moving else "being held"

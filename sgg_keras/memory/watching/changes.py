@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import ndimage
 
 from sgg_keras.pictures.frame import Frame
 
@@ -39,7 +40,8 @@ class View:
         beyond = np.maximum(
             np.maximum(other_low - own, own - other_high), np.maximum(low - theirs, theirs - high)
         )
-        mask = beyond.max(axis=0) > _LEVELS
+        # A thin line is paler when it falls between two pixels.
+        mask = (beyond - np.minimum(high - low, other_high - other_low) // 3).max(axis=0) > _LEVELS
         mask[:2] = mask[-2:] = mask[:, :2] = mask[:, -2:] = False
         return mask
 
@@ -56,7 +58,7 @@ class View:
         pixels[:, to_rows, to_columns] = self.pixels[:, rows, columns]
         shifted = View(pixels)
         rest = shifted.differs(anchor)
-        return (shifted, rest) if rest.sum() < 0.9 * mask.sum() else (self, mask)
+        return (shifted, rest) if rest.sum() < 0.7 * mask.sum() else (self, mask)
 
     @cached_property
     def _sample(self) -> np.ndarray:
@@ -93,6 +95,7 @@ class Changes:
         was_changed, before = is_change(self.changed), self.view
         calm = self.stirred <= min(time - _ABSORBED, self.looked)
         np.copyto(self._scene, before.pixels, where=calm)
+        vars(self).pop("scene", None)
         (self.view, self.changed), self.time = view.steadied(self._anchor), time
         self.unchanged = self.unchanged if is_change(self.changed) else time
         if (was_changed or is_change(self.changed)) and is_change(motion := self.view.differs(before)):
@@ -102,9 +105,21 @@ class Changes:
         self._anchor, self.looked, self.changed = self.view, self.time, np.zeros_like(self.changed)
         self.unchanged = self.time
 
+    @cached_property
     def scene(self) -> View:
         """As it lasts. Somebody who has passed has left no trace in it."""
         return View(self._scene.copy())
+
+    def patches(self, mask: np.ndarray) -> np.ndarray:
+        """K×4 boxes, in pixels of the picture, round the larger parts of the mask that have stopped moving."""
+        parts, _ = ndimage.label(ndimage.binary_dilation(mask, iterations=2))
+        parts *= mask
+        boxes = []
+        for number, (rows, columns) in enumerate(ndimage.find_objects(parts), 1):
+            own = parts[rows, columns] == number
+            if own.sum() >= 4 * _LEAST_PIXELS and (self.stirred[rows, columns][own] < self.time).mean() > 0.9:
+                boxes.append([columns.start, rows.start, columns.stop, rows.stop])
+        return np.reshape(boxes, (-1, 4)) * np.tile((self._size - 1) / mask.shape[::-1], 2)
 
     def shares(self, mask: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """How much of each of N×4 boxes, in pixels of the picture, the H×W `mask` covers."""

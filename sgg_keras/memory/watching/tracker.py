@@ -4,6 +4,7 @@ The pixels have the first word. A thing whose pixels are unchanged is still ther
 it, and nothing new is believed where nothing has changed.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -23,7 +24,11 @@ _BARE, _COVERED = 1.2, 6.0
 _DISTURBED, _FRESH, _SMALL_GONE, _LARGE_GONE, _COVERING = 0.1, 0.25, 0.2, 0.55, 0.35
 # The least scores of an object that comes, of one that has never kept still, and of one beyond doubt.
 _LEAST_NEW, _LEAST_MOVING, _SURE = 0.1, 0.45, 0.85
-_MOST_PRESENT, _MOST_ABSENT = 96, 128
+_MOST_PRESENT, _MOST_ABSENT, _MOST_PATCHES = 96, 128, 4
+_FITTING, _CAME = 0.55, 0.15
+
+Detect = Callable[[np.ndarray | None], SceneGraph]
+"""The objects that the detector finds in the frame, or what it makes of the boxes that it is given."""
 
 
 class Tracker:
@@ -33,8 +38,9 @@ class Tracker:
         self.present: list[Track] = []
         self.absent, self._area = absent, size[0] * size[1]
         self.news: dict[Spot, Track] = {}
+        self._left: list[tuple[np.ndarray, float]] = []
 
-    def wait(self, time: float, is_last: bool = False) -> list[Track]:
+    def wait(self, changes: Changes, time: float, is_last: bool = False) -> list[Track]:
         """Takes the last frame to have held until `time`. Returns those that have now come to rest."""
         rested = []
         for track in list(self.present):
@@ -42,7 +48,16 @@ class Tracker:
             # As the footage ends, it is enough that a thing is not in motion.
             needed = LASTING / 4 * spot.arrived if is_last else LASTING
             if spot.left is None and not spot.resting and time - spot.calm >= needed:
-                spot.resting = track.believed = True
+                if (
+                    spot.before
+                    and changes.shares(changes.view.differs(spot.before), spot.box[None])[0] < _CAME
+                ):
+                    # It was only boxed otherwise while somebody stood in front of it.
+                    spot.arrived = False
+                    if not track.believed and not track.thing:
+                        self.present.remove(track)
+                        continue
+                spot.resting, spot.before, track.believed = True, None, True
                 rested.append(track)
                 self.news[spot] = track
             elif track.missed and spot.left is not None:
@@ -63,17 +78,22 @@ class Tracker:
             elif track.spot.left is None:
                 track.spot.left = changes.time
 
-    def look(self, changes: Changes, found: SceneGraph, is_survey: bool) -> None:
+    def look(self, changes: Changes, detect: Detect, is_survey: bool) -> None:
         """In a survey, as of the first frame, anything may be new, but nothing has been seen to come."""
-        scene = changes.scene()
+        scene = changes.scene
         new = changes.view.differs(scene)
         upheaval = is_everywhere(new)
         is_survey |= upheaval
-        found = self._unexplained(found, changes, is_survey)
-        assert found.boxes is not None
-        fresh = is_survey | (changes.shares(new, found.boxes) >= _FRESH)
+        found = self._unexplained(detect(None), changes, is_survey)
         doubtful = [track for track in self.present if track.spot.left is not None]
-        pairs = matched(doubtful + self.absent, found, fresh)
+        patches = (
+            np.empty((0, 4)) if is_survey else self._put_down(changes.patches(new), doubtful, changes.time)
+        )
+        found = _completed(found, patches, detect)
+        assert found.boxes is not None
+        put_down = overlaps(patches[:, None], found.boxes).max(axis=0, initial=0) >= _FITTING
+        fresh = is_survey | put_down | (changes.shares(new, found.boxes) >= _FRESH)
+        pairs = matched(doubtful + self.absent, found, fresh, put_down)
         parts = _parts(pairs, found, changes)
         pairs = {track: index for track, index in pairs.items() if not parts[index]}
         for track, index in pairs.items():
@@ -107,6 +127,16 @@ class Tracker:
                 self._sighted(track, found, int(scores.argmax()), changes, False, anew=True)
         return found.select(kept & ~same.any(axis=0))
 
+    def _put_down(self, patches: np.ndarray, doubtful: list[Track], time: float) -> np.ndarray:
+        """The patches of change that may be a thing, and are not where one has just been taken from."""
+        self._left = [(box, when) for box, when in self._left if time - when < _COVERED]
+        self._left += [
+            (t.spot.box, time) for t in doubtful if t.views or (t.score >= _SURE and is_portable(t.label))
+        ]
+        left = np.reshape([box for box, _ in self._left], (-1, 1, 4))
+        vacated = area(intersection(left, patches)).max(axis=0, initial=0) > 0.6 * area(patches)
+        return patches[~vacated & (area(patches) < 0.15 * self._area)][:_MOST_PATCHES]
+
     def _admit(self, found: SceneGraph, index: int, changes: Changes, arrived: bool) -> None:
         assert found.boxes is not None
         spot = _spot(found.boxes[index], changes, arrived)
@@ -121,7 +151,8 @@ class Tracker:
         old, box, score = track.spot, found.boxes[index], float(found.object_scores[index])
         stayed = overlaps(old.box, box) >= SAME_PLACE or area(intersection(old.box, box)) > 0.9 * area(box)
         if old.ending:
-            self._return(track, _spot(box, changes, steady and not (stayed and old.ending != Ending.GONE)))
+            is_uncovered = stayed and (old.ending != Ending.GONE or track.score < _LEAST_MOVING)
+            self._return(track, _spot(box, changes, steady and not is_uncovered))
         elif not stayed or anew:
             track.spot = _spot(box, changes, steady or (anew and old.arrived))
             # So that it is somewhere at every moment, unless its old spot was seen bare.
@@ -196,6 +227,21 @@ class Tracker:
                 self.absent.remove(min(self.absent[: _MOST_ABSENT // 2], key=lambda other: other.score))
 
 
+def _completed(found: SceneGraph, patches: np.ndarray, detect: Detect) -> SceneGraph:
+    """With an object for each patch that the detector drew no box round. A closer look may name it."""
+    assert found.boxes is not None
+    sure = found.boxes[found.object_scores >= _LEAST_NEW]
+    if not len(missed := patches[overlaps(sure[:, None], patches).max(axis=0, initial=0) < _FITTING]):
+        return found
+    more = detect(missed)
+    return SceneGraph(
+        found.labels + more.labels,
+        np.vstack([found.boxes, missed]),
+        np.append(found.object_scores, np.maximum(more.object_scores, 2 * _LEAST_NEW)),
+        data={"features": np.vstack([found.data["features"], more.data["features"]])},
+    )
+
+
 def _parts(pairs: dict[Track, int], found: SceneGraph, changes: Changes) -> np.ndarray:
     """Which objects move along with a surer thing. A kettle's spout is no pen that somebody carries."""
     assert found.boxes is not None
@@ -215,4 +261,4 @@ def _parts(pairs: dict[Track, int], found: SceneGraph, changes: Changes) -> np.n
 
 def _spot(box: np.ndarray, changes: Changes, arrived: bool) -> Spot:
     start = max(changes.still_since(box), changes.looked)
-    return Spot(box, start, start, changes.time, arrived)
+    return Spot(box, start, start, changes.time, arrived, changes.scene if arrived else None)

@@ -26,6 +26,8 @@ class Spot:
     """Since when it has kept still."""
     seen: float
     arrived: bool
+    before: View | None = None
+    """The scene before it came, until it rests."""
     resting: bool = False
     left: float | None = None
     """When its pixels changed, if it has not been seen since."""
@@ -65,7 +67,9 @@ def boxes_of(tracks: list[Track]) -> np.ndarray:
     return np.array([track.spot.box for track in tracks]).reshape(-1, 4)
 
 
-def matched(tracks: list[Track], found: SceneGraph, fresh: np.ndarray) -> dict[Track, int]:
+def matched(
+    tracks: list[Track], found: SceneGraph, fresh: np.ndarray, put_down: np.ndarray
+) -> dict[Track, int]:
     """By looks, colour, size and place. Only a `fresh` object can be a thing that has come from elsewhere."""
     if not tracks or not found.labels:
         return {}
@@ -76,12 +80,17 @@ def matched(tracks: list[Track], found: SceneGraph, fresh: np.ndarray) -> dict[T
     scores = np.array([[track.score] for track in tracks])
     # What has only just been lost is likelier to turn up than what went long ago.
     recent = np.array([[track.spot.ending is None] for track in tracks])
+    # The same thing in other surroundings can get quite another embedding, but hardly other colours.
+    carried = recent & put_down & (overlap < SAME_PLACE) & np.array([[track.views > 0] for track in tracks])
+    alike = np.where(carried, np.maximum(alike, 0.66), alike)
     affinity = (alike + colour_likeness(features, found.data["features"])) / 2
     affinity += 0.15 * overlap + 0.12 * recent - 0.06 * growth
     # The empty spot of a thing often has a faint box of its own.
     uneven = np.abs(np.log(scores / np.maximum(found.object_scores, 1e-6))) > np.log(4)
-    possible = alike >= np.where(uneven, _PLAIN_LIKENESS, _LEAST_LIKENESS)
-    possible &= (overlap >= SAME_PLACE) | (fresh & (scores >= 0.25))
+    # And what is put down over another thing takes on some of its looks.
+    is_suspect = (uneven & ~carried) | (put_down & recent & (overlap >= SAME_PLACE))
+    possible = alike >= np.where(is_suspect, _PLAIN_LIKENESS, _LEAST_LIKENESS)
+    possible &= (overlap >= SAME_PLACE) | (fresh & (scores >= 0.2))
     # Of two that fit, the surer object goes to the surer thing.
     gains = (affinity - _LEAST_AFFINITY + 0.2 * scores * found.object_scores) * (affinity >= _LEAST_AFFINITY)
     rows, columns = linear_sum_assignment(gains := gains * possible, maximize=True)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from sgg_keras.detectors.owl.features import EMBEDDING, RIVAL
 from sgg_keras.detectors.owl.picture_tower import SIDE
 from sgg_keras.detectors.owl.selection import word_logits
 from sgg_keras.errors import InputError
+from sgg_keras.graphs.boxes import area
 from sgg_keras.graphs.geometry import nested
 from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
 from sgg_keras.language.things import kind_of
@@ -32,7 +34,7 @@ _GLANCE, _SOONEST, _LATEST = 0.19, 0.55, 2.0
 # In seconds of the clock.
 _HEARTBEAT, _TIDYING = 2.0, 3600.0
 _NEW_LIGHT = 1.4
-_WORTH_A_CLOSEUP, _SURELY_A_THING = 0.15, 0.45
+_WORTH_A_CLOSEUP, _SURELY_A_THING = 0.1, 0.3
 # The logit that the best everyday word is given for a thing that was seen to be put down. The pixels have proved
 # that something is there, so a word need only fit it nearly as well as any other.
 _PUT_DOWN = -0.85
@@ -70,7 +72,8 @@ class Watcher:
         except InputError as error:
             logger.warning("Skipped: %s", error)
             return False
-        self._look_closer(self.tracker.wait(frame.time))
+        if self._changes:
+            self._look_closer(self.tracker.wait(self._changes, frame.time))
         self._frame, self.time = frame, frame.time
         if self._changes is None:
             self._changes = Changes(view, frame.time, self.size)
@@ -90,7 +93,7 @@ class Watcher:
                 self._frame, self.time = last, last.time
             if is_change(self._changes.changed):
                 self._look(self._changes, self._frame)
-            self._look_closer(self.tracker.wait(self.time + self._step, is_last=True))
+            self._look_closer(self.tracker.wait(self._changes, self.time + self._step, is_last=True))
         self._write(is_whole)
 
     def _is_due(self, changes: Changes) -> bool:
@@ -115,7 +118,7 @@ class Watcher:
             is_survey = not self._light / _NEW_LIGHT < light < self._light * _NEW_LIGHT
             self._light = light if is_survey else self._light
             self._grey = is_grey(changes.view.pixels.transpose(1, 2, 0))
-            self.tracker.look(changes, objects_in(self.relater, picture, self.size), is_survey)
+            self.tracker.look(changes, partial(objects_in, self.relater, picture, self.size), is_survey)
             self.looks += 1
         self._bustle += 1
         changes.mark_looked()
@@ -123,12 +126,16 @@ class Watcher:
     def _look_closer(self, rested: list[Track]) -> None:
         """At what has been put down. Its views from afar and from close by are then pooled."""
         chosen: list[Track] = []
-        for track in sorted(rested, key=lambda track: -track.score):
+        for track in sorted(rested, key=lambda track: -area(track.spot.box)):
             box = track.spot.box
             is_small = max(box[2:] - box[:2]) < 0.4 * max(self.size) and kind_of(track.label) != "person"
             is_part = any(nested(box, o.spot.box) or overlaps(box, o.spot.box) > 0.3 for o in chosen)
             surer = boxes_of(
-                [each for each in self.tracker.present if each.score > track.score and not each.missed]
+                [
+                    each
+                    for each in self.tracker.present
+                    if each.score > track.score and each.views and not each.missed
+                ]
             )
             is_part |= overlaps(box, surer).max(initial=0) > 0.4
             if track.spot.arrived and is_small and not is_part and track.score >= _WORTH_A_CLOSEUP:
@@ -182,7 +189,7 @@ class Watcher:
                 self.viewing.id, track.thing, track.sight, spot.box, spot.start, spot.arrived
             )
         if settles:
-            store.settle_stay(spot.row, track.sight, spot.box)
+            store.settle_stay(spot.row, track.sight, spot.box, spot.arrived)
             spot.settled = True
         while track.more_sights:
             store.add_sight(track.thing, track.more_sights.pop(), self._grey)
