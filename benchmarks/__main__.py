@@ -7,13 +7,21 @@ import sys
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("public_data", help="the folder that holds metrics/, vcoco/ and vrd/")
+    parser.add_argument("public_data", help="the folder that holds the public datasets")
     parser.add_argument("--head-peer", metavar="COMMAND", help="as --peer of benchmarks.head_speed")
     parser.add_argument("--photo-peer", metavar="PYTHON", help="as --peer of benchmarks.photos")
     options = parser.parse_args()
     peers = {"head_speed": options.head_peer, "photos": options.photo_peer}
     # Each in a process of its own, so that cold starts and peak memory are its own.
-    for name in ("scoring", "head_speed", "prediction", "serving", "photos", "feature_cache"):
+    for name in (
+        "scoring",
+        "head_speed",
+        "prediction",
+        "serving",
+        "photos",
+        "feature_cache",
+        "watching.speed",
+    ):
         arguments = [] if name == "head_speed" else [options.public_data]
         if peer := peers.get(name):
             arguments += ["--peer", peer]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from sgg_keras.cli import asking, datasets, inference, serving, training, tuning, watching
+from sgg_keras.cli import asking, datasets, demo, inference, serving, training, tuning, watching
 from sgg_keras.cli.terminal import log_to_standard_error, printable
 from sgg_keras.errors import InputError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (training, tuning, inference, asking, watching, serving, datasets):
+for module in (training, tuning, inference, asking, watching, demo, serving, datasets):
     app.add_typer(module.commands)
 
 

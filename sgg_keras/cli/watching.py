@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import signal
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -94,18 +95,26 @@ def watch(
 @commands.command()
 def teach(
     name: Annotated[str, typer.Argument(help='What you will call it, such as "my pills".')],
-    pictures: Annotated[
-        list[str],
-        typer.Argument(metavar="PICTURE...", help="Each has the thing in its middle. Five are plenty."),
-    ],
     memory: MemoryOption,
+    pictures: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PICTURE...", help="Each has the thing in its middle. Five are plenty."),
+    ] = None,
+    forget: Annotated[bool, typer.Option("--forget", help="Drop what was taught under this name.")] = False,
     model: ModelOption = "photos",
     as_json: JsonFlag = False,
 ) -> None:
     """Learn one particular thing from a few pictures of it."""
-    require(pictures)
+    if forget == bool(pictures):
+        raise InputError("Give either pictures of the thing, or --forget.")
+    if pictures:
+        require(pictures)
     start_keras()
     from sgg_keras.memory.memory import Memory
 
+    if not pictures:
+        Memory(memory, model).forget(name)
+        print_outcome(f"I have forgotten {name!r}.", {"name": name}, as_json)
+        return
     taught = Memory(memory, model).teach(name, pictures)
-    print_outcome(taught.text, {"name": taught.name, "label": taught.label, "boxes": taught.boxes}, as_json)
+    print_outcome(taught.text, asdict(taught), as_json)

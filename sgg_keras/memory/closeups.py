@@ -1,4 +1,4 @@
-"""The detector on a whole picture, and on enlarged parts of one, in which it names small things far better."""
+"""The detector on a whole picture, and on enlarged parts, in which it names small things far better."""
 
 import numpy as np
 from PIL import Image
@@ -24,15 +24,26 @@ def objects_in(
 
 def closeups(relater: OpenRelater, picture: Image.Image, boxes: np.ndarray) -> SceneGraph:
     """What up to `PER_SHEET` boxes of the picture hold. They share one run of the detector."""
-    sheet, size, enlarged = Image.new("RGB", (SIDE, SIDE), "gray"), np.array(picture.size), []
-    for index, box in enumerate(boxes):
-        side = _CONTEXT * max(*(box[2:] - box[:2]), 4)
-        sides = np.minimum(side, size)
-        corner = np.clip((box[:2] + box[2:] - sides) / 2, 0, size - sides)
-        cell, zoom = np.array([index % 2, index // 2]) * _CELL, _CELL / side
-        width, height = np.rint(sides * zoom).astype(int).clip(1).tolist()
-        sheet.paste(
-            picture.resize((width, height), box=(*corner, *np.minimum(corner + sides, size))), tuple(cell)
-        )
-        enlarged.append((box - np.tile(corner, 2)) * zoom + np.tile(cell, 2))
-    return objects_in(relater, sheet, sheet.size, np.array(enlarged))
+    sheet = Image.new("RGB", (SIDE, SIDE), "gray")
+    copies = [
+        enlarged(picture, box, _CELL / _CONTEXT, _CONTEXT, sheet, cell) for cell, box in enumerate(boxes)
+    ]
+    return objects_in(relater, sheet, sheet.size, np.array(copies))
+
+
+def enlarged(
+    picture: Image.Image, box: np.ndarray, side: float, context: float, sheet: Image.Image, cell: int
+) -> np.ndarray:
+    """Copies the box, `side` long and with `context` times that of its surroundings, into a quarter of the sheet.
+
+    Returns its box there.
+    """
+    size, longest = np.array(picture.size), max(*(box[2:] - box[:2]), 4)
+    sides, zoom = np.minimum(context * longest, size), side / longest
+    corner = np.clip((box[:2] + box[2:] - sides) / 2, 0, size - sides)
+    width, height = np.rint(sides * zoom).astype(int).clip(1).tolist()
+    origin = np.array([cell % 2, cell // 2]) * _CELL
+    sheet.paste(
+        picture.resize((width, height), box=(*corner, *np.minimum(corner + sides, size))), tuple(origin)
+    )
+    return (box - np.tile(corner, 2)) * zoom + np.tile(origin, 2)

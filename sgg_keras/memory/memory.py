@@ -15,7 +15,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from sgg_keras.cache import cache_folder
-from sgg_keras.errors import InputError
+from sgg_keras.errors import InputError, suggestion
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.loading import load
 from sgg_keras.inference.predictor import Predictor
@@ -25,7 +25,7 @@ from sgg_keras.language.parsing.known import split_words
 from sgg_keras.memory.recall.asking import Recall
 from sgg_keras.memory.recall.times import moments
 from sgg_keras.memory.store import Store
-from sgg_keras.memory.teaching import Taught, teach
+from sgg_keras.memory.teaching import Taught, noun_of, study
 from sgg_keras.memory.watching.alerts import Event
 from sgg_keras.memory.watching.watch import Watched, open_footage, watch
 from sgg_keras.pictures.filming import check_film_name
@@ -98,18 +98,29 @@ class Memory:
                     if self._keep_days is not None:
                         store.set("keep_days", self._keep_days)
                 store.forget_expired()
-                place, started = known.get(place.casefold(), place), start and start.timestamp()
+                place, started = known.get(place.casefold(), place), start.timestamp() if start else None
                 return watch(footage, store, relater, place, started, questions, on_event, film)
 
     def teach(self, name: str, pictures: Iterable[PictureSource] | PictureSource) -> Taught:
-        """Learns a particular thing from pictures that have it in the middle. More pictures add to the lesson."""
-        name, relater = _name("thing", name), self._relater
-        return teach(
-            self.path,
-            relater,
-            name,
-            list(pictures) if isinstance(pictures, list | tuple | Iterator) else [pictures],
-        )
+        """Learns a particular thing from pictures that have it in the middle. Further ones add to that."""
+        sources = list(pictures) if isinstance(pictures, list | tuple | Iterator) else [pictures]
+        taught, examples = study(self._relater, _name("thing", name), sources)  # type: ignore[arg-type]
+        with closing(Store(self.path, create=True)) as store, store.transaction(writing=True):
+            known = {noun_of(each): each for each in store.lessons()}
+            for example in examples:
+                store.teach(known.get(noun_of(name), taught.name), *example)
+        return taught
+
+    def forget(self, name: str) -> None:
+        """Drops what was taught under this name."""
+        with closing(Store(self.path)) as store:
+            with store.transaction(writing=True):
+                known = {noun_of(each): each for each in store.lessons()}
+                if noun_of(name) not in known:
+                    others = suggestion(name, known.values()) if known else "It knows none."
+                    raise InputError(f"{self.path} was taught no thing called {name!r}. {others}")
+                store.unteach(known[noun_of(name)])
+            store.flush()
 
     def ask(self, question: str, at: float | str | datetime | None = None) -> Answer:
         """`at` is seconds into the video or since 1970, a `datetime`, or text such as "14:32"."""
@@ -117,13 +128,14 @@ class Memory:
             raise InputError('Give a question, as in ask("Where did I leave my radio?").')
         with self._reading() as (store, recall):
             with store.transaction():
-                asked, subject = str(store.setting("subject", "0 ")).split(" ", 1)
-                recall.subject = subject = subject if float(asked) > time.time() - _CONVERSATION else None
+                asked, subject = store.setting("asked", 0), store.setting("subject")
+                recall.subject = subject = subject if asked > time.time() - _CONVERSATION else None
                 answer = recall.ask(question, at)
-            if recall.subject and (recall.subject != subject or float(asked) < time.time() - 60):
+            if recall.subject and (recall.subject != subject or asked < time.time() - 60):
                 # A memory that cannot be written to still answers.
                 with suppress(InputError, UnicodeEncodeError), store.transaction(writing=True):
-                    store.set("subject", f"{time.time()} {recall.subject}")
+                    store.set("subject", recall.subject)
+                    store.set("asked", time.time())
             return answer
 
     def graph(self, at: float | str | datetime | None = None, place: str | None = None) -> SceneGraph:

@@ -117,18 +117,23 @@ class Store(Database):
     def teach(self, name: str, picture: str, own: np.ndarray, others: np.ndarray) -> None:
         """From the picture of that digest: rows of features of the thing itself, and of others."""
         self.run("DELETE FROM taught WHERE name = ? AND picture = ?", (name, picture))
+        self.set("teachings", self.setting("teachings", 0) + 1)
         for is_own, rows in ((True, own), (False, others)):
             for row in rows:
                 self.run("INSERT INTO taught VALUES (?, ?, ?, ?)", (name, picture, is_own, _packed(row)))
 
-    def lessons(self) -> dict[str, int]:
-        """The taught names, each with its number of rows."""
-        return dict(self.run("SELECT name, count(*) FROM taught GROUP BY name"))
+    def unteach(self, name: str) -> None:
+        self.run("DELETE FROM taught WHERE name = ?", (name,))
+        self.set("teachings", self.setting("teachings", 0) + 1)
+
+    def lessons(self) -> list[str]:
+        return [name for (name,) in self.run("SELECT DISTINCT name FROM taught")]
 
     def lesson(self, name: str, width: int) -> tuple[np.ndarray, np.ndarray]:
-        """Its rows of features, and whether each is of the thing itself."""
-        rows = self.run("SELECT features, own FROM taught WHERE name = ?", (name,)).fetchall()
-        return self._unpacked([row[0] for row in rows], width), np.array([row[1] for row in rows], bool)
+        """Rows of features, and whether each is of the thing itself. Other taught things are among the rest."""
+        query = "SELECT features, own AND name = ?1 FROM taught WHERE name = ?1 OR own"
+        blobs, own = zip(*self.run(query, (name,)), strict=True)
+        return self._unpacked(blobs, width), np.array(own, bool)
 
     def forget_expired(self) -> None:
         """Sightings age from when they were written, so an old video is not forgotten as it is watched."""

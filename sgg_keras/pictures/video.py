@@ -1,5 +1,6 @@
 """Video files, cameras and streams as frames, decoded by PyAV."""
 
+import errno
 import hashlib
 import logging
 import re
@@ -63,6 +64,8 @@ class _Decoded(Frame):
 class Video(Footage):
     """A file; a stream's address; or a camera, by its number, its device or, on Windows, `video=NAME`."""
 
+    _is_used: bool
+
     def __init__(self, source: str) -> None:
         self._address, self._options = self._located(source)
         self._open()
@@ -73,7 +76,12 @@ class Video(Footage):
             own = self._stream.duration and float(self._stream.duration * self._stream.time_base)
             self.length = own or self._container.duration / av.time_base
         self.live = not is_file and not self.length
-        self._declares_length = bool(self._stream.frames)
+        # Other formats only estimate a length, or give that of the sound.
+        self._promised = self.length if self._stream.frames else None
+        if tag := re.fullmatch(r"(\d+):(\d+):(\d+)\.\d*", self._stream.metadata.get("DURATION", "")):
+            self._promised = sum(
+                int(part) * unit for part, unit in zip(tag.groups(), (3600, 60, 1), strict=True)
+            )
         if not self.live:
             self.started = _recorded_at(self._container.metadata)
         if is_file:
@@ -122,7 +130,7 @@ class Video(Footage):
 
     def _decoded(self) -> Generator[Any, None, None]:
         damaged = 0
-        with self._faults("broke off"):
+        with self._faults("broke off", ends_by_hanging_up=self.live and "://" in self._address):
             for packet in self._container.demux(self._stream):
                 try:
                     frames = packet.decode()
@@ -139,20 +147,21 @@ class Video(Footage):
                     yield raw
 
     def _recorded(self, start: float) -> Generator[Frame, None, None]:
-        offset, now = None, -1 / self.rate
+        offset, now, end = None, -1 / self.rate, 0.0
         for raw in self._decoded():
             stamp = raw.time
             # Recordings that were joined begin their clocks again.
             if stamp is not None and (offset is None or stamp + offset < now - 1):
                 offset = now + 1 / self.rate - stamp
             now = now + 1 / self.rate if stamp is None else max(now, stamp + offset)
+            end = max(now, stamp or 0.0) + max(1 / self.rate, float(raw.duration * (raw.time_base or 0)))
             if now >= start:
                 yield _Decoded(time=now, raw=raw, scaler=self._scaler)
         if now < 0:
             raise InputError(f"{self.name} holds no frame that can be decoded. Replace it with a whole copy.")
-        if self._declares_length and self.length and now + 1 / self.rate < self.length - 1:
+        if self._promised and end < self._promised - 1:
             raise BrokenFootageError(
-                f"{self.name} breaks off after {now:.0f} of its {self.length:.0f} seconds. "
+                f"{self.name} breaks off after {now:.0f} of its {self._promised:.0f} seconds. "
                 "What it shows until then is remembered."
             )
 
@@ -195,13 +204,16 @@ class Video(Footage):
             thread.join()
         if ending[0]:
             raise ending[0]
+        logger.warning("%s has ended.", self.name)
 
     @contextmanager
-    def _faults(self, what: str) -> Iterator[None]:
+    def _faults(self, what: str, ends_by_hanging_up: bool = False) -> Iterator[None]:
         """PyAV's own messages repeat the address."""
         try:
             yield
         except av.FFmpegError as error:
+            if ends_by_hanging_up and error.errno == errno.EIO:
+                return
             silent = isinstance(error, av.ExitError)
             cause = f"nothing came for {_SILENCE:.0f} seconds" if silent else error.strerror
             raise BrokenFootageError(f"{self.name} {what}: {cause}.") from None

@@ -55,7 +55,7 @@ RULES: tuple[tuple[Question, *tuple[str, ...]], ...] = (
         "WHEN BE the last time (?:that )?(?:you|i|we) (?:saw|had|have seen|used|spotted) {phrase}",
         "WHEN (?:BE|did|has) {phrase} (?:last (?:seen|there|in view|here)|seen last|GONE|last)",
         "(?:for )?(?:how long|since when) (?:has|have) {phrase} been(?: there| gone| missing| here)?",
-        "(?:for )?(?:how long|since when) (?:has|have) (?=.+ been ){phrase}",
+        "(?:for )?(?:how long|since when) (?:has|have) {phrase} been {modifiers}",
     ),
     (
         Question(Form.BEFORE, _IT),

@@ -27,6 +27,9 @@ from sgg_keras.memory.teaching import noun_of
 # A camera that has written nothing for this many seconds is no longer taken to be watching.
 _RECENT = 15.0
 _RANKS = ("not_seen", "unknown_word", "cannot_tell", "no", "unsure", "answered")
+_BEFORE_A_PLACE = r"\b(?:in|inside|at|(?<=describe ))\s*(?:(?:the|my|our)\s+)?"
+_AFTER_A_PLACE = r"(?=\W*$|,| (?:is|are|now|on|today|before|please|last)\b)"
+_PAST = {"is": "was", "are": "were", "see": "saw"}
 _OF_THE_THING = (Form.COLOUR, Form.SIDE, Form.RELATION, Form.DOING)
 
 
@@ -52,7 +55,7 @@ class Recall:
             if not viewings:
                 known = listed(map(telling.in_place, sorted(places)))
                 return Answer(
-                    f"I have not watched {telling.in_place(question.place)}, only {known}.", "cannot_tell"
+                    f"I have no camera {telling.in_place(question.place)}, only {known}.", "cannot_tell"
                 )
         if not (watched := moments(viewings, at, _RECENT)):
             return Answer(f"I {'had' if viewings else 'have'} not watched anything yet.", "cannot_tell")
@@ -74,15 +77,15 @@ class Recall:
         named = None
         for place in sorted(places, key=len, reverse=True):
             words = r"[\s_-]+".join(map(re.escape, _key(place).split()))
-            pattern = rf"\b(?:in|inside|at|(?<=describe )(?=the))\s*(?:(?:the|my|our)\s+)?{words}(?=$|\W*$|,| (?:is|are|now|on|today|before|please)\b)"
+            pattern = rf"{_BEFORE_A_PLACE}{words}{_AFTER_A_PLACE}"
             text, count = re.subn(pattern, "here", text, count=1, flags=re.IGNORECASE)
             named = named or (place if count else None)
         text = re.sub(r"(?i)\bdescribe here", "describe", text)
         said, taught = f" {' '.join(split_words(text))} ", {}
-        for name, size in self._store.lessons().items():
+        for name in self._store.lessons():
             # "A mug" is any mug, even to somebody who has taught "my mug".
             if re.search(rf"(?<! a)(?<! an)(?<! any)(?<! many) {re.escape(noun_of(name))} ", said):
-                taught[noun_of(name)] = name, size
+                taught[noun_of(name)] = name
         self.scenes.index.taught = taught
         known = lexicon_of((*self._relater.vocabulary.labels, *taught), self._predicates).known
         question = parse_question(text, known)
@@ -94,12 +97,11 @@ class Recall:
         if wanted and wanted.pointed and question.form != Form.WHAT:
             moved = [] if self.subject else history.moved()
             if noun := self.subject or (moved[0].stay.label if moved else None):
-                lessons = self._store.lessons()
-                if noun in lessons:
-                    self.scenes.index.taught[noun_of(noun)] = noun, lessons[noun]
+                if noun in self._store.lessons():
+                    self.scenes.index.taught[noun_of(noun)] = noun
                 wanted = replace(wanted, nouns=(noun_of(noun),), pointed=False)
         if wanted and wanted.nouns:
-            self.subject = self.scenes.index.taught.get(wanted.nouns[0], wanted.nouns)[0]
+            self.subject = self.scenes.index.taught.get(wanted.nouns[0], wanted.nouns[0])
         return replace(question, phrase=wanted)
 
     def _answer(self, question: Question, history: History, is_timed: bool) -> Answer:
@@ -135,14 +137,11 @@ class Recall:
         taught, self.scenes.index.taught = self.scenes.index.taught, {}
         if not (own := taught.get(next(iter(question.phrase.nouns), ""))):
             return None
-        denial = f"I have not recognised {telling.own_name(own[0])}."
+        denial = f"I have not recognised {telling.own_name(own)}."
         other = telling.last_place(Question(Form.WHERE, question.phrase), history)
         if other.status != "answered":
             return Answer(denial, "not_seen")
         return replace(other, text=f"{denial} {other.text}", status="not_seen", value=None)
-
-
-_PAST = {"is": "was", "are": "were", "see": "saw"}
 
 
 def in_scene(question: Question, moment: Moment, scenes: Scenes) -> Answer:

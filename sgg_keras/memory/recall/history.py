@@ -32,6 +32,8 @@ class Sighting:
     moment: Moment
     scenes: Scenes
     word: str | None = None
+    noun: str = ""
+    """The question's, which `word` is the spoken form of."""
 
     @property
     def lasts(self) -> bool:
@@ -100,7 +102,7 @@ class History:
             if id(scene.observation) not in fitting:
                 fitting[id(scene.observation)] = _fitting(phrase, scene)
             if thing := fitting[id(scene.observation)].get(sighting.stay.id):
-                sighting.thing, sighting.word = thing, thing.word
+                sighting.thing, sighting.word, sighting.noun = thing, thing.word, " or ".join(phrase.nouns)
                 yield sighting
 
     def trail(self, sighting: Sighting, phrase: Phrase | None = None) -> list[Sighting]:
@@ -114,7 +116,7 @@ class History:
             others.sort(key=lambda trail: trail[0].ended(), reverse=True)
             earlier += [each for trail in others for each in trail]
         return [
-            Sighting(each.stay, each.moment, self.scenes, sighting.word)
+            Sighting(each.stay, each.moment, self.scenes, sighting.word, sighting.noun)
             for each in earlier
             if each.begun() < sighting.begun() and not each.stay.moving
         ]
@@ -174,7 +176,7 @@ class History:
             for thing, score in self.scenes.index.scores(noun).items():
                 if score >= GUESSED * self._threshold:
                     scores[thing] = max(score, scores.get(thing, 0.0))
-        ranked = []
+        ranked, is_taught = [], phrase.nouns[0] in self.scenes.index.taught
         for thing, trail in self._sightings(set(scores)).items():
             came = any(each.stay.arrived and not each.stay.moving for each in trail)
             least = self._threshold * (GUESSED if came else 1)
@@ -182,16 +184,22 @@ class History:
                 least = self._threshold if trail and kind_of(trail[0].stay.label) == "person" else _GLIMPSED
             if trail and scores[thing] >= least:
                 ranked.append(
-                    (scores[thing] * (1 if came else 0.85), trail[-1].begun(), trail[0].ended(), trail)
+                    (
+                        scores[thing] * (1 if came or is_taught else 0.85),
+                        trail[-1].begun(),
+                        trail[0].ended(),
+                        trail,
+                    )
                 )
-        if phrase.plural or phrase != Phrase(phrase.nouns, unchecked=phrase.unchecked):
+        worse = 1.0 if is_taught else _WORSE
+        if not is_taught and phrase != Phrase(phrase.nouns, unchecked=phrase.unchecked):
             return [trail for *_, trail in ranked]
         ranked = sorted(ranked, key=lambda row: row[2], reverse=True)[: 8 * _MOST_TRIED]
         return [
             trail
             for score, begun, ended, trail in ranked
             if not any(
-                score < _WORSE * other and start < ended and begun < end for other, start, end, _ in ranked
+                score < worse * other and start < ended and begun < end for other, start, end, _ in ranked
             )
         ]
 

@@ -14,17 +14,18 @@ _LEAST, _NOUNS_KEPT = 0.2, 64
 
 
 class Index:
-    """A noun is scored once against each sight. `taught` holds the nouns that mean a taught thing just now."""
+    """A noun is scored once against each sight."""
 
     def __init__(self, store: Store, relater: OpenRelater) -> None:
         self._store, self._relater = store, relater
-        self.taught: dict[str, tuple[str, int]] = {}
-        """Each with its full name, and the size of its lesson."""
+        self.taught: dict[str, str] = {}
+        """The nouns that mean a taught thing in the present question, each with its full name."""
         self._scored: OrderedDict[object, tuple[int, dict[int, float]]] = OrderedDict()
 
     def scores(self, noun: str) -> dict[int, float]:
         """By thing, without those that are nothing like it."""
-        key, width, rate = self.taught.get(noun, noun), self._relater.owl.feature_width, None
+        key = (noun, self._store.setting("teachings")) if noun in self.taught else noun
+        width, rate = self._relater.owl.feature_width, None
         last, best = self._scored.pop(key, (0, {}))
         for reached, things, features in self._store.sights_after(last, width):
             last = reached
@@ -40,5 +41,5 @@ class Index:
 
     def _rater(self, noun: str) -> Callable[[np.ndarray], np.ndarray]:
         if noun in self.taught:
-            return Lesson(*self._store.lesson(self.taught[noun][0], self._relater.owl.feature_width)).scores
+            return Lesson(*self._store.lesson(self.taught[noun], self._relater.owl.feature_width)).scores
         return partial(self._relater.programs.scores, [noun])

@@ -111,7 +111,7 @@ class Scenes:
             return None
         calibration = self._relater.model.calibration
         key = calibration.balance, *((s.id, s.sight, s.label, s.score, s.moving) for s in stays)
-        self._kept[key] = self._kept.pop(key, None) or self._observed(viewing, stays)
+        self._kept[key] = self._kept.pop(key) if key in self._kept else self._observed(viewing, stays)
         if len(self._kept) > _SCENES_KEPT:
             self._kept.popitem(last=False)
         return Scene(viewing, stays, self._kept[key], calibration)

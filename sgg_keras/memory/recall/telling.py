@@ -33,8 +33,7 @@ class Told:
     def __init__(self, sighting: Sighting, history: History) -> None:
         self.sighting, self.history, self.viewing = sighting, history, sighting.moment.viewing
         thing, taught = sighting.thing, history.scenes.index.taught
-        own = next((name for name, _ in taught.values()), None) if len(taught) == 1 else None
-        self.name = own_name(own) if own and sighting.word else f"the {thing.word}"
+        self.name = own_name(taught[sighting.noun]) if sighting.noun in taught else f"the {thing.word}"
         self.are = copula(self.name)
         self.it, self.was, has = ("it", "was", "has") if self.are == "is" else ("they", "were", "have")
         self.its_was, self.its_has = f"{self.it} {self.was}", f"{self.it} {has}"

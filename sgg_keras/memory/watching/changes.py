@@ -43,6 +43,9 @@ class View:
         # A thin line is paler when it falls between two pixels.
         mask = (beyond - np.minimum(high - low, other_high - other_low) // 3).max(axis=0) > _LEVELS
         mask[:2] = mask[-2:] = mask[:, :2] = mask[:, -2:] = False
+        if mask.any():  # Specks are what is left of shake and noise.
+            rows = mask[:-2].astype(np.int8) + mask[1:-1] + mask[2:]
+            mask[1:-1, 1:-1] &= rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] >= _LEAST_PIXELS
         return mask
 
     def steadied(self, anchor: "View") -> tuple["View", np.ndarray]:
@@ -87,7 +90,7 @@ class Changes:
     def __init__(self, view: View, time: float, size: tuple[int, int]) -> None:
         self.view, self.time, self.looked, self._anchor = view, time, time, view
         self.changed = np.zeros(view.pixels.shape[1:], bool)
-        self.stirred = np.full(self.changed.shape, time)
+        self.stirred = np.full(self.changed.shape, time, float)
         self.last_motion = self.unchanged = time
         self._scene, self._size = view.pixels.copy(), np.array(size)
 
@@ -148,7 +151,7 @@ class Changes:
 
 
 def is_change(mask: np.ndarray) -> bool:
-    return np.count_nonzero(mask) >= _LEAST_PIXELS
+    return int(np.count_nonzero(mask)) >= _LEAST_PIXELS
 
 
 def is_everywhere(mask: np.ndarray) -> bool:

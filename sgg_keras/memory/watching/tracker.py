@@ -101,7 +101,7 @@ class Tracker:
         self._judge([track for track in doubtful if track not in pairs], changes, scene, upheaval)
         taken = boxes_of([track for track in self.present if not track.missed and track.score >= _LEAST_NEW])
         fresh &= ~parts & (overlaps(taken[:, None], found.boxes).max(axis=0, initial=0) < SAME_PLACE)
-        for index in np.flatnonzero(fresh & (is_survey | (found.object_scores >= _LEAST_NEW))):
+        for index in np.flatnonzero(fresh & (is_survey | (found.object_scores >= _LEAST_NEW))).tolist():
             if index not in pairs.values():
                 self._admit(found, index, changes, not is_survey)
         self.present.sort(key=lambda track: -track.score)
