@@ -1,11 +1,14 @@
 """The detector on a whole picture, and on enlarged parts, in which it names small things far better."""
 
+from dataclasses import replace
+
 import numpy as np
 from PIL import Image
 
 from sgg_keras.detectors.owl.picture_tower import SIDE
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
+from sgg_keras.memory.looks import SAME_PLACE, overlaps
 from sgg_keras.pictures.frame import Frame
 
 PER_SHEET = 4
@@ -22,13 +25,23 @@ def objects_in(
     return relater.objects(scene)
 
 
-def closeups(relater: OpenRelater, picture: Image.Image, boxes: np.ndarray) -> SceneGraph:
-    """What up to `PER_SHEET` boxes of the picture hold. They share one run of the detector."""
-    sheet = Image.new("RGB", (SIDE, SIDE), "gray")
+def closeups(
+    relater: OpenRelater, picture: Image.Image, size: tuple[int, int], boxes: np.ndarray
+) -> tuple[SceneGraph, list[int]]:
+    """The objects that fill some of up to `PER_SHEET` boxes, and which boxes. All share one run of the detector.
+
+    The detector must draw each box itself. Told where a shadow is, it would describe whatever casts it.
+    """
+    sheet, scale = Image.new("RGB", (SIDE, SIDE), "gray"), np.tile(np.divide(picture.size, size), 2)
     copies = [
-        enlarged(picture, box, _CELL / _CONTEXT, _CONTEXT, sheet, cell) for cell, box in enumerate(boxes)
+        enlarged(picture, box, _CELL / _CONTEXT, _CONTEXT, sheet, i) for i, box in enumerate(boxes * scale)
     ]
-    return objects_in(relater, sheet, sheet.size, np.array(copies))
+    found = objects_in(relater, sheet, sheet.size)
+    assert found.boxes is not None
+    overlap = overlaps(np.array(copies)[:, None], found.boxes)
+    fits = (overlap >= SAME_PLACE) * overlap**2 * found.object_scores
+    filled = np.flatnonzero(fits.any(axis=1)).tolist()
+    return replace(found.select([fits[index].argmax() for index in filled]), boxes=boxes[filled]), filled
 
 
 def enlarged(

@@ -60,6 +60,8 @@ def visit(page, address: str, video: Path, junk: Path):
         page.get_by_label("Question").and_(page.locator(":focus")).fill(question)
         page.keyboard.press("Enter")
 
+    # Playwright begins to listen for these a moment after it is first asked to.
+    page.on("filechooser", lambda chooser: None)
     page.goto(address)
     hear("Nothing has been given yet.")
     give(COFFEE)

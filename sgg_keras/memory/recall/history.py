@@ -11,13 +11,11 @@ from sgg_keras.inference.answers.nouns import GUESSED, Declined
 from sgg_keras.language.program import Phrase
 from sgg_keras.language.things import kind_of
 from sgg_keras.memory.looks import SAME_PLACE, overlaps
-from sgg_keras.memory.recall.scenes import Scene, Scenes
+from sgg_keras.memory.recall.scenes import WORSE, Scene, Scenes
 from sgg_keras.memory.recall.times import Moment
 from sgg_keras.memory.records import Ending, Stay
 from sgg_keras.memory.store import DAY, Store
 
-# Of two things that were in view together, one that fits a noun this much worse is not what it means.
-_WORSE = 0.75
 _MOST_TRIED = 24
 # A stay of this many seconds is firm. A thing without one must score this much.
 _FIRM, _GLIMPSED = 2.0, 0.85
@@ -191,7 +189,7 @@ class History:
                         trail,
                     )
                 )
-        worse = 1.0 if is_taught else _WORSE
+        worse = 1.0 if is_taught else WORSE
         if not is_taught and phrase != Phrase(phrase.nouns, unchecked=phrase.unchecked):
             return [trail for *_, trail in ranked]
         ranked = sorted(ranked, key=lambda row: row[2], reverse=True)[: 8 * _MOST_TRIED]

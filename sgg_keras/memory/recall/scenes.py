@@ -23,6 +23,8 @@ from sgg_keras.memory.records import Stay, Viewing
 from sgg_keras.memory.store import Store
 from sgg_keras.models.relation_model import Calibration
 
+WORSE = 0.75
+"""Of two things in view together, one that fits a noun this much worse is not what it means."""
 _SCENES_KEPT, _MOST_DRAWN = 32, 10
 
 
@@ -51,7 +53,7 @@ class _Remembered(OpenObservation):
         scores = np.array([known.get(thing, 0.0) for thing in self.things])
         if noun in self.index.taught:
             return np.where(np.arange(len(scores)) == scores.argmax(), scores, 0.0)
-        return np.maximum(scores, super().word_scores(noun))
+        return np.maximum(scores * (scores >= WORSE * scores.max()), super().word_scores(noun))
 
     def likeliest(self, row: int) -> tuple[str, float]:
         return ("", 0.0) if self.index.taught else super().likeliest(row)
@@ -83,6 +85,12 @@ class Scene:
     def links(self, things: list[Thing]) -> list[list[Link]]:
         """What says where each is."""
         return [place.links for place in places_of(things, self.lookup())]
+
+    def bearing(self, thing: Thing) -> Link | None:
+        """Whether the head believes that somebody holds, carries or wears it."""
+        lookup = self.lookup()
+        people = [each for each in lookup.nouns.seen() if each.label == "person"]
+        return next(iter(lookup.links.between(people, [thing], ("hold", "carry", "wear"))), None)
 
     def graph(self) -> SceneGraph:
         """The things that one would mention, and what says where each is. `track` is a thing's identity."""

@@ -41,13 +41,23 @@ class Told:
             self.name, self.it, self.its_was, self.its_has = "somebody", "they", "they were", "they have"
         self.room, self.when = in_place(self.viewing.place), spoken(self.viewing, sighting.time)
         self.is_held = any(link.object.row == thing.row for link in sighting.links[:1])
+        bearing = sighting.scene.bearing(thing)
+        them, verb = "it" if self.are == "is" else "them", "be" if history.in_view(sighting) else "have been"
+        self.maybe_held = f"somebody may {verb} {phrase(bearing.predicate)} {them}" if bearing else ""
         # Somebody who stood by has most likely moved on.
         self.links = [link for link in sighting.links if kind_of(link.object.label) != "person"]
         self.links = [link for link in self.links if link.subject.row == thing.row]
         self.links = list({link.object.word: link for link in reversed(self.links)}.values())[::-1]
         self.is_carried = self.is_held or bool(sighting.stay.moving)
         is_alive = kind_of(thing.label) in ("person", "animal", "vehicle")
-        self.motion = "on the move" if is_alive else "being carried" if sighting.stay.moving else "being held"
+        borne = (
+            "worn"
+            if bearing and bearing.predicate == "wear"
+            else "carried"
+            if sighting.stay.moving
+            else "held"
+        )
+        self.motion = "on the move" if is_alive else f"being {borne}"
 
     @property
     def region(self) -> str:
@@ -121,9 +131,9 @@ def hedged(answer: Answer, sighting: Sighting, wanted: Phrase) -> Answer:
     if wanted.unchecked:
         doubt = f"I cannot check {wanted.unchecked[0]!r}"
     elif wider := next((each.noun for each in meant if each.wider), None):
-        doubt = f"I cannot tell whether it {'is' if sighting.lasts else 'was'} {indefinite(wider)}"
+        doubt = f"I cannot tell whether that {'is' if sighting.lasts else 'was'} {indefinite(wider)}"
     elif meant and (sighting.thing.score < lookup.nouns.threshold or all(each.rather for each in meant)):
-        doubt = f"I am not sure that it {'is' if sighting.lasts else 'was'} {indefinite(word)}"
+        doubt = f"I may be mistaking something else for {indefinite(word)}"
     else:
         return answer
     return replace(answer, text=f"{answer.text} {doubt}.", status="unsure")
@@ -194,13 +204,15 @@ def _one(told: Told, with_start: bool) -> Answer:
     since = _bare(spoken(first.moment.viewing, first.stay.start))
     if is_now:
         has_been = f"{told.its_has} been there since {since}" * with_start
-        return told.answer([f"{name} {told.are} still {told.spot()}", has_been])
+        return told.answer([f"{name} {told.are} still {told.spot()}", has_been, told.maybe_held])
     clauses = [f"I last saw {name} {told.spot()}, {told.when}"]
     clauses += [f"{it} had been there since {since}"] * (with_start and since != _bare(told.when))
     if sighting.lasts or sighting.stay.ending == Ending.UNWATCHED:
         clauses.append(f"{told.its_was} still there when I could last see that spot")
     elif sighting.stay.ending == Ending.HIDDEN:
         clauses.append(f"something then covered that spot, so {it} may still be there")
+    else:
+        clauses.append(told.maybe_held)
     return told.answer(clauses)
 
 
@@ -232,6 +244,8 @@ def _move(told: Told) -> Answer:
         return told.answer([f"{name} {was} {rested.spot()}, and {was} taken away {told.when}"], *before)
     first = told.history.since(sighting)
     when = spoken(first.moment.viewing, first.stay.start)
+    if told.maybe_held:
+        return told.answer([f"{name} {was} moved {when}, and {told.maybe_held}"], *before)
     if not before:
         back = " back" * bool(told.history.trail(first))
         return told.answer([f"{name} {was} put{back} {told.spot()}, {when}"])

@@ -11,7 +11,8 @@ from sgg_keras.pictures.frame import Frame
 _SIDE = 192
 # In pixels of the thumbnail: the shake that is undone, beyond the one pixel that never counts.
 _SHAKE = 4
-_LEVELS = 14
+# Differences of brightness: the least that counts, and one that a soft shadow does not reach.
+_LEVELS, _STARK = 14, 32
 _LEAST_PIXELS = 4
 # A pixel that has kept still for this many seconds is part of the scene.
 _ABSORBED = 2.0
@@ -31,7 +32,7 @@ class View:
         picture = frame.open((width, height)).convert("RGB").resize((width, height), reducing_gap=2)
         return cls(np.asarray(picture).transpose(2, 0, 1).astype(np.int16, order="C"))
 
-    def differs(self, other: "View") -> np.ndarray:
+    def differs(self, other: "View", levels: int = _LEVELS) -> np.ndarray:
         """H×W: where either has what the other has nowhere near, allowing for the exposure."""
         gain = np.median((self._sample + 8) / (other._sample + 8), axis=1).clip(0.6, 1.6)
         gain = gain.astype(np.float32)[:, None, None]
@@ -41,7 +42,7 @@ class View:
             np.maximum(other_low - own, own - other_high), np.maximum(low - theirs, theirs - high)
         )
         # A thin line is paler when it falls between two pixels.
-        mask = (beyond - np.minimum(high - low, other_high - other_low) // 3).max(axis=0) > _LEVELS
+        mask = (beyond - np.minimum(high - low, other_high - other_low) // 3).max(axis=0) > levels
         mask[:2] = mask[-2:] = mask[:, :2] = mask[:, -2:] = False
         if mask.any():  # Specks are what is left of shake and noise.
             rows = mask[:-2].astype(np.int8) + mask[1:-1] + mask[2:]
@@ -113,14 +114,16 @@ class Changes:
         """As it lasts. Somebody who has passed has left no trace in it."""
         return View(self._scene.copy())
 
-    def patches(self, mask: np.ndarray) -> np.ndarray:
-        """K×4 boxes, in pixels of the picture, round the larger parts of the mask that have stopped moving."""
+    def patches(self) -> np.ndarray:
+        """K×4 boxes, in pixels of the picture, round what stands out from the scene and has stopped moving."""
+        mask, stark = (self.view.differs(self.scene, levels) for levels in (_LEVELS, _STARK))
         parts, _ = ndimage.label(ndimage.binary_dilation(mask, iterations=2))
         parts *= mask
         boxes = []
         for number, (rows, columns) in enumerate(ndimage.find_objects(parts), 1):
             own = parts[rows, columns] == number
-            if own.sum() >= 4 * _LEAST_PIXELS and (self.stirred[rows, columns][own] < self.time).mean() > 0.9:
+            is_still = (self.stirred[rows, columns][own] < self.time).mean() > 0.9
+            if own.sum() >= 4 * _LEAST_PIXELS and is_still and stark[rows, columns][own].mean() > 0.25:
                 boxes.append([columns.start, rows.start, columns.stop, rows.stop])
         return np.reshape(boxes, (-1, 4)) * np.tile((self._size - 1) / mask.shape[::-1], 2)
 

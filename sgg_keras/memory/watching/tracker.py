@@ -11,6 +11,7 @@ import numpy as np
 
 from sgg_keras.graphs.boxes import area, intersection
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.memory.closeups import PER_SHEET
 from sgg_keras.memory.looks import SAME_PLACE, is_portable, likeness, overlaps
 from sgg_keras.memory.records import Ending
 from sgg_keras.memory.watching.changes import Changes, View, is_everywhere
@@ -24,11 +25,13 @@ _BARE, _COVERED = 1.2, 6.0
 _DISTURBED, _FRESH, _SMALL_GONE, _LARGE_GONE, _COVERING = 0.1, 0.25, 0.2, 0.55, 0.35
 # The least scores of an object that comes, of one that has never kept still, and of one beyond doubt.
 _LEAST_NEW, _LEAST_MOVING, _SURE = 0.1, 0.45, 0.85
-_MOST_PRESENT, _MOST_ABSENT, _MOST_PATCHES = 96, 128, 4
-_FITTING, _CAME = 0.55, 0.15
+_MOST_PRESENT, _MOST_ABSENT = 96, 128
+PROMISING = 0.3
+"""The score from which an object is taken for a real thing, if the pixels say that one has come."""
+_FITTING, _CAME, _TREMBLING, _PATIENCE = 0.55, 0.15, 0.02, 3.0
 
-Detect = Callable[[np.ndarray | None], SceneGraph]
-"""The objects that the detector finds in the frame, or what it makes of the boxes that it is given."""
+LookCloser = Callable[[np.ndarray], tuple[SceneGraph, list[int]]]
+"""As `closeups`, for boxes of the present frame."""
 
 
 class Tracker:
@@ -48,6 +51,13 @@ class Tracker:
             # As the footage ends, it is enough that a thing is not in motion.
             needed = LASTING / 4 * spot.arrived if is_last else LASTING
             if spot.left is None and not spot.resting and time - spot.calm >= needed:
+                # A hand is never quite still, but nor is whatever lies in front of somebody who fidgets.
+                trembles = (
+                    changes.shares(changes.stirred > max(time - LASTING, spot.calm), spot.box[None])[0]
+                    > _TREMBLING
+                )
+                if trembles and time - spot.calm < _PATIENCE and is_portable(track.label) and not is_last:
+                    continue
                 if (
                     spot.before
                     and changes.shares(changes.view.differs(spot.before), spot.box[None])[0] < _CAME
@@ -78,18 +88,16 @@ class Tracker:
             elif track.spot.left is None:
                 track.spot.left = changes.time
 
-    def look(self, changes: Changes, detect: Detect, is_survey: bool) -> None:
+    def look(self, changes: Changes, found: SceneGraph, closer: LookCloser, is_survey: bool) -> None:
         """In a survey, as of the first frame, anything may be new, but nothing has been seen to come."""
         scene = changes.scene
         new = changes.view.differs(scene)
         upheaval = is_everywhere(new)
         is_survey |= upheaval
-        found = self._unexplained(detect(None), changes, is_survey)
+        found = self._unexplained(found, changes, is_survey)
         doubtful = [track for track in self.present if track.spot.left is not None]
-        patches = (
-            np.empty((0, 4)) if is_survey else self._put_down(changes.patches(new), doubtful, changes.time)
-        )
-        found = _completed(found, patches, detect)
+        patches = np.empty((0, 4)) if is_survey else self._put_down(changes.patches(), doubtful, changes.time)
+        found = _completed(found, patches, closer) if changes.last_motion < changes.time else found
         assert found.boxes is not None
         put_down = overlaps(patches[:, None], found.boxes).max(axis=0, initial=0) >= _FITTING
         fresh = is_survey | put_down | (changes.shares(new, found.boxes) >= _FRESH)
@@ -135,7 +143,7 @@ class Tracker:
         ]
         left = np.reshape([box for box, _ in self._left], (-1, 1, 4))
         vacated = area(intersection(left, patches)).max(axis=0, initial=0) > 0.6 * area(patches)
-        return patches[~vacated & (area(patches) < 0.15 * self._area)][:_MOST_PATCHES]
+        return patches[~vacated & (area(patches) < 0.15 * self._area)][:PER_SHEET]
 
     def _admit(self, found: SceneGraph, index: int, changes: Changes, arrived: bool) -> None:
         assert found.boxes is not None
@@ -181,7 +189,7 @@ class Tracker:
             if track.view is None or not track.spot.resting:
                 return False
             box = track.spot.box[None]
-            is_vague = track.score < 0.6 and area(box[0]) > 0.04 * self._area
+            is_vague = track.score < 0.6 and not track.spot.arrived and area(box[0]) > 0.04 * self._area
             return changes.shares(differs(track.view), box)[0] < (_LARGE_GONE if is_vague else _SMALL_GONE)
 
         for track in [track for track in self.absent if track.spot.ending == Ending.HIDDEN]:
@@ -227,18 +235,22 @@ class Tracker:
                 self.absent.remove(min(self.absent[: _MOST_ABSENT // 2], key=lambda other: other.score))
 
 
-def _completed(found: SceneGraph, patches: np.ndarray, detect: Detect) -> SceneGraph:
-    """With an object for each patch that the detector drew no box round. A closer look may name it."""
+def _completed(found: SceneGraph, patches: np.ndarray, closer: LookCloser) -> SceneGraph:
+    """With what a closer look finds in the patches of change that the detector drew no box round."""
     assert found.boxes is not None
-    sure = found.boxes[found.object_scores >= _LEAST_NEW]
+    sure = found.boxes[found.object_scores >= PROMISING]
     if not len(missed := patches[overlaps(sure[:, None], patches).max(axis=0, initial=0) < _FITTING]):
         return found
-    more = detect(missed)
+    more, _ = closer(missed)
+    more = more.select(more.object_scores >= PROMISING)
+    assert more.boxes is not None
+    rest = found.select(overlaps(more.boxes[:, None], found.boxes).max(axis=0, initial=0) < SAME_PLACE)
+    assert rest.boxes is not None
     return SceneGraph(
-        found.labels + more.labels,
-        np.vstack([found.boxes, missed]),
-        np.append(found.object_scores, np.maximum(more.object_scores, 2 * _LEAST_NEW)),
-        data={"features": np.vstack([found.data["features"], more.data["features"]])},
+        more.labels + rest.labels,
+        np.vstack([more.boxes, rest.boxes]),
+        np.append(more.object_scores, rest.object_scores),
+        data={"features": np.vstack([more.data["features"], rest.data["features"]])},
     )
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from functools import partial
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from sgg_keras.detectors.owl.selection import word_logits
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import area
 from sgg_keras.graphs.geometry import nested
+from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
 from sgg_keras.language.things import kind_of
 from sgg_keras.memory.closeups import PER_SHEET, closeups, objects_in
@@ -20,7 +20,7 @@ from sgg_keras.memory.recall.times import Moment
 from sgg_keras.memory.records import Ending, Viewing
 from sgg_keras.memory.store import Store
 from sgg_keras.memory.watching.changes import Changes, View, is_change
-from sgg_keras.memory.watching.tracker import Tracker
+from sgg_keras.memory.watching.tracker import PROMISING, Tracker
 from sgg_keras.memory.watching.tracks import Spot, Track, boxes_of
 from sgg_keras.models.backend import to_numpy
 from sgg_keras.pictures.flaws import flaw_of, is_grey
@@ -34,10 +34,10 @@ _GLANCE, _SOONEST, _LATEST = 0.19, 0.55, 2.0
 # In seconds of the clock.
 _HEARTBEAT, _TIDYING = 2.0, 3600.0
 _NEW_LIGHT = 1.4
-_WORTH_A_CLOSEUP, _SURELY_A_THING = 0.1, 0.3
+_BEYOND_DOUBT = 0.95
 # The logit that the best everyday word is given for a thing that was seen to be put down. The pixels have proved
 # that something is there, so a word need only fit it nearly as well as any other.
-_PUT_DOWN = -0.85
+_PUT_DOWN = -0.7
 
 
 class Watcher:
@@ -118,43 +118,39 @@ class Watcher:
             is_survey = not self._light / _NEW_LIGHT < light < self._light * _NEW_LIGHT
             self._light = light if is_survey else self._light
             self._grey = is_grey(changes.view.pixels.transpose(1, 2, 0))
-            self.tracker.look(changes, partial(objects_in, self.relater, picture, self.size), is_survey)
+            self.tracker.look(
+                changes, objects_in(self.relater, picture, self.size), self._closeups, is_survey
+            )
             self.looks += 1
         self._bustle += 1
         changes.mark_looked()
 
+    def _closeups(self, boxes: np.ndarray) -> tuple[SceneGraph, list[int]]:
+        assert self._frame
+        self.looks += 1
+        return closeups(self.relater, self._frame.open(), self.size, boxes)
+
     def _look_closer(self, rested: list[Track]) -> None:
         """At what has been put down. Its views from afar and from close by are then pooled."""
         chosen: list[Track] = []
-        for track in sorted(rested, key=lambda track: -area(track.spot.box)):
-            box = track.spot.box
-            is_small = max(box[2:] - box[:2]) < 0.4 * max(self.size) and kind_of(track.label) != "person"
-            is_part = any(nested(box, o.spot.box) or overlaps(box, o.spot.box) > 0.3 for o in chosen)
-            surer = boxes_of(
-                [
-                    each
-                    for each in self.tracker.present
-                    if each.score > track.score and each.views and not each.missed
-                ]
-            )
-            is_part |= overlaps(box, surer).max(initial=0) > 0.4
-            if track.spot.arrived and is_small and not is_part and track.score >= _WORTH_A_CLOSEUP:
+        for track in sorted(filter(self._is_worth_a_closeup, rested), key=lambda each: -area(each.spot.box)):
+            box, others = track.spot.box, boxes_of(chosen)
+            if len(chosen) < PER_SHEET and not (nested(box, others) | (overlaps(box, others) > 0.3)).any():
                 chosen.append(track)
-        if not (chosen := chosen[:PER_SHEET]):
+        if not chosen:
             return
-        assert self._frame
-        picture = self._frame.open()
-        scale = np.tile(np.divide(picture.size, self.size), 2)
-        close = closeups(self.relater, picture, np.array([track.spot.box for track in chosen]) * scale)
-        self.looks += 1
-        for track, label, score, features in zip(
-            chosen, close.labels, close.object_scores.tolist(), close.data["features"], strict=True
-        ):
-            track.offer_name(label, score)
+        close, filled = self._closeups(boxes_of(chosen))
+        for row, index in enumerate(filled):
+            track, features = chosen[index], close.data["features"][row]
+            track.offer_name(close.labels[row], float(close.object_scores[row]))
             track.pooled, track.views = track.pooled + track.features + features, track.views + 2
-            track.more_sights.append(features)
-            if track.score >= _SURELY_A_THING:
-                track.more_sights.append(self._as_put_down(np.divide(track.pooled, track.views)))
+            track.more_sights += [features, self._as_put_down(np.divide(track.pooled, track.views))]
+
+    def _is_worth_a_closeup(self, track: Track) -> bool:
+        box = track.spot.box
+        is_small = max(box[2:] - box[:2]) < 0.4 * max(self.size) and kind_of(track.label) != "person"
+        is_known = track.views and track.score >= _BEYOND_DOUBT
+        return track.spot.arrived and is_small and track.score >= PROMISING and not is_known
 
     def _as_put_down(self, features: np.ndarray) -> np.ndarray:
         logits = to_numpy({"all": word_logits(features[None, EMBEDDING], self.relater.owl.rivals.value)})

@@ -29,5 +29,5 @@ def test_a_small_thing_is_a_patch_of_change_once_it_keeps_still():
     picture = PHOTO.copy()
     ImageDraw.Draw(picture).rectangle((350, 200, 364, 212), (40, 60, 90))
     moving, still = after(picture), after(picture, picture)
-    assert is_change(moving.changed) and not len(moving.patches(moving.changed))
-    np.testing.assert_allclose(still.patches(still.changed), [[350, 200, 364, 212]], atol=3)
+    assert is_change(moving.changed) and not len(moving.patches())
+    np.testing.assert_allclose(still.patches(), [[350, 200, 364, 212]], atol=3)
