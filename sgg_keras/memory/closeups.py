@@ -8,12 +8,13 @@ from PIL import Image
 from sgg_keras.detectors.owl.picture_tower import SIDE
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
-from sgg_keras.memory.looks import SAME_PLACE, overlaps
+from sgg_keras.memory.looks import overlaps
 from sgg_keras.pictures.frame import Frame
 
 PER_SHEET = 4
 _CELL = SIDE // 2
 _CONTEXT = 1.3
+_FILLING = 0.45
 
 
 def objects_in(
@@ -39,7 +40,7 @@ def closeups(
     found = objects_in(relater, sheet, sheet.size)
     assert found.boxes is not None
     overlap = overlaps(np.array(copies)[:, None], found.boxes)
-    fits = (overlap >= SAME_PLACE) * overlap**2 * found.object_scores
+    fits = (overlap >= _FILLING) * overlap**2 * found.object_scores
     filled = np.flatnonzero(fits.any(axis=1)).tolist()
     return replace(found.select([fits[index].argmax() for index in filled]), boxes=boxes[filled]), filled
 

@@ -7,17 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
+from sgg_keras.graphs.geometry import nested
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.answers.answering import answer
 from sgg_keras.inference.answers.forms.places import places_of
 from sgg_keras.inference.answers.links import Link, Thing
 from sgg_keras.inference.answers.lookup import Lookup
-from sgg_keras.inference.answers.nouns import WORTH_TELLING
 from sgg_keras.inference.answers.open_observation import OpenObservation
 from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
 from sgg_keras.language.answer import Answer
 from sgg_keras.language.program import Phrase, Question
 from sgg_keras.language.slots import slots_of
+from sgg_keras.memory.looks import SAME_PLACE, overlaps
 from sgg_keras.memory.recall.index import Index
 from sgg_keras.memory.records import Stay, Viewing
 from sgg_keras.memory.store import Store
@@ -53,7 +54,18 @@ class _Remembered(OpenObservation):
         scores = np.array([known.get(thing, 0.0) for thing in self.things])
         if noun in self.index.taught:
             return np.where(np.arange(len(scores)) == scores.argmax(), scores, 0.0)
-        return np.maximum(scores * (scores >= WORSE * scores.max()), super().word_scores(noun))
+        scores = np.maximum(scores * (scores >= WORSE * scores.max()), super().word_scores(noun))
+        # Boxes from different frames never met in the detector, which would have kept one of each thing.
+        ranks = np.argsort(np.argsort(scores, kind="stable"))
+        return scores * ~(self._are_one & (ranks[:, None] < ranks)).any(axis=1)
+
+    @cached_property
+    def _are_one(self) -> np.ndarray:
+        assert self.boxes is not None
+        first, second = self.boxes[:, None], self.boxes
+        return (overlaps(first, second) >= SAME_PLACE) | (
+            nested(*np.broadcast_arrays(first, second)) & (overlaps(first, second) > 0.1)
+        )
 
     def likeliest(self, row: int) -> tuple[str, float]:
         return ("", 0.0) if self.index.taught else super().likeliest(row)
@@ -95,7 +107,7 @@ class Scene:
     def graph(self) -> SceneGraph:
         """The things that one would mention, and what says where each is. `track` is a thing's identity."""
         nouns = self.lookup().nouns
-        things = [each for each in nouns.prominent() if each.score >= WORTH_TELLING * nouns.threshold]
+        things = nouns.worth_telling(nouns.prominent())
         links = [link for own in self.links(things[:_MOST_DRAWN]) for link in own]
         links = list({frozenset(link.rows): link for link in reversed(links)}.values())[::-1]
         rows = {thing.row for thing in things[:_MOST_DRAWN]}.union(*(link.rows for link in links))

@@ -26,6 +26,7 @@ _DISTURBED, _FRESH, _SMALL_GONE, _LARGE_GONE, _COVERING = 0.1, 0.25, 0.2, 0.55, 
 # The least scores of an object that comes, of one that has never kept still, and of one beyond doubt.
 _LEAST_NEW, _LEAST_MOVING, _SURE = 0.1, 0.45, 0.85
 _MOST_PRESENT, _MOST_ABSENT = 96, 128
+_ALIKE = 0.7
 PROMISING = 0.3
 """The score from which an object is taken for a real thing, if the pixels say that one has come."""
 _FITTING, _CAME, _TREMBLING, _PATIENCE = 0.55, 0.15, 0.02, 3.0
@@ -99,16 +100,17 @@ class Tracker:
         patches = np.empty((0, 4)) if is_survey else self._put_down(changes.patches(), doubtful, changes.time)
         found = _completed(found, patches, closer) if changes.last_motion < changes.time else found
         assert found.boxes is not None
-        put_down = overlaps(patches[:, None], found.boxes).max(axis=0, initial=0) >= _FITTING
+        fits = overlaps(patches[:, None], found.boxes)
+        fits = (fits >= _FITTING) * fits**3 * found.object_scores**0.5
+        put_down = ((fits > 0) & (fits == fits.max(axis=1, keepdims=True, initial=0))).any(axis=0)
         fresh = is_survey | put_down | (changes.shares(new, found.boxes) >= _FRESH)
         pairs = matched(doubtful + self.absent, found, fresh, put_down)
-        parts = _parts(pairs, found, changes)
+        parts = _parts(pairs, found, changes) & ~put_down
         pairs = {track: index for track, index in pairs.items() if not parts[index]}
         for track, index in pairs.items():
             self._sighted(track, found, index, changes, not is_survey)
         self._judge([track for track in doubtful if track not in pairs], changes, scene, upheaval)
-        taken = boxes_of([track for track in self.present if not track.missed and track.score >= _LEAST_NEW])
-        fresh &= ~parts & (overlaps(taken[:, None], found.boxes).max(axis=0, initial=0) < SAME_PLACE)
+        fresh &= ~parts & ~self._doubles(found, put_down)
         for index in np.flatnonzero(fresh & (is_survey | (found.object_scores >= _LEAST_NEW))).tolist():
             if index not in pairs.values():
                 self._admit(found, index, changes, not is_survey)
@@ -129,11 +131,21 @@ class Tracker:
             return found.select(kept)
         same = overlaps(boxes_of(steady)[:, None], found.boxes) >= SAME_PLACE
         if not is_survey:
-            same &= likeness(np.array([track.features for track in steady]), found.data["features"]) > 0.7
+            same &= likeness(np.array([track.features for track in steady]), found.data["features"]) > _ALIKE
         for track, scores in zip(steady, same * found.object_scores * kept, strict=True):
             if is_survey and scores.max(initial=0) > track.score + 0.2:  # In better light.
                 self._sighted(track, found, int(scores.argmax()), changes, False, anew=True)
         return found.select(kept & ~same.any(axis=0))
+
+    def _doubles(self, found: SceneGraph, put_down: np.ndarray) -> np.ndarray:
+        """Which objects are things that are followed already. What is put down may cover one that is unlike it."""
+        assert found.boxes is not None
+        known = [track for track in self.present if not track.missed and track.score >= _LEAST_NEW]
+        if not known:
+            return np.zeros_like(put_down)
+        overlap = overlaps(boxes_of(known)[:, None], found.boxes)
+        alike = likeness(np.array([track.features for track in known]), found.data["features"]) > _ALIKE
+        return (((overlap >= SAME_PLACE) & ~put_down) | ((overlap > 0.3) & alike)).any(axis=0)
 
     def _put_down(self, patches: np.ndarray, doubtful: list[Track], time: float) -> np.ndarray:
         """The patches of change that may be a thing, and are not where one has just been taken from."""
@@ -242,7 +254,7 @@ def _completed(found: SceneGraph, patches: np.ndarray, closer: LookCloser) -> Sc
     if not len(missed := patches[overlaps(sure[:, None], patches).max(axis=0, initial=0) < _FITTING]):
         return found
     more, _ = closer(missed)
-    more = more.select(more.object_scores >= PROMISING)
+    more = more.select(more.object_scores >= PROMISING / 2)
     assert more.boxes is not None
     rest = found.select(overlaps(more.boxes[:, None], found.boxes).max(axis=0, initial=0) < SAME_PLACE)
     assert rest.boxes is not None
@@ -258,7 +270,17 @@ def _parts(pairs: dict[Track, int], found: SceneGraph, changes: Changes) -> np.n
     """Which objects move along with a surer thing. A kettle's spout is no pen that somebody carries."""
     assert found.boxes is not None
     boxes, scores = found.boxes, found.object_scores.astype(float)
-    hosts = [index for track, index in pairs.items() if track.score >= _SURE and is_portable(track.label)]
+    hosts = [
+        index
+        for track, index in pairs.items()
+        if track.score >= _SURE
+        and is_portable(track.label)
+        and (
+            track.spot.arrived
+            or not track.spot.resting
+            or overlaps(track.spot.box, boxes[index]) < SAME_PLACE
+        )
+    ]
     scores[list(pairs.values())] = [track.score for track in pairs]
     moving = changes.shares(changes.stirred > changes.time - LASTING, boxes) >= _DISTURBED / 2
     shared = area(intersection(boxes[hosts, None], boxes)) / np.minimum(area(boxes[hosts, None]), area(boxes))

@@ -37,7 +37,7 @@ _NEW_LIGHT = 1.4
 _BEYOND_DOUBT = 0.95
 # The logit that the best everyday word is given for a thing that was seen to be put down. The pixels have proved
 # that something is there, so a word need only fit it nearly as well as any other.
-_PUT_DOWN = -0.7
+_PUT_DOWN = -0.8
 
 
 class Watcher:
@@ -101,7 +101,7 @@ class Watcher:
         waited = changes.time - changes.looked
         if not is_change(changes.changed):
             self._bustle *= changes.time - changes.last_motion < _LATEST
-            return False
+            return changes.time > changes.last_motion == changes.looked and len(changes.patches()) > 0
         if changes.last_motion < changes.time:
             return waited >= _SOONEST or self._bustle < 10
         # Counted from the last frame without change, since the first stir shows little.
@@ -144,13 +144,15 @@ class Watcher:
             track, features = chosen[index], close.data["features"][row]
             track.offer_name(close.labels[row], float(close.object_scores[row]))
             track.pooled, track.views = track.pooled + track.features + features, track.views + 2
-            track.more_sights += [features, self._as_put_down(np.divide(track.pooled, track.views))]
+            track.more_sights.append(features)
+            if track.score >= PROMISING:
+                track.more_sights.append(self._as_put_down(np.divide(track.pooled, track.views)))
 
     def _is_worth_a_closeup(self, track: Track) -> bool:
         box = track.spot.box
         is_small = max(box[2:] - box[:2]) < 0.4 * max(self.size) and kind_of(track.label) != "person"
         is_known = track.views and track.score >= _BEYOND_DOUBT
-        return track.spot.arrived and is_small and track.score >= PROMISING and not is_known
+        return track.spot.arrived and is_small and track.score >= PROMISING / 2 and not is_known
 
     def _as_put_down(self, features: np.ndarray) -> np.ndarray:
         logits = to_numpy({"all": word_logits(features[None, EMBEDDING], self.relater.owl.rivals.value)})
