@@ -38,7 +38,7 @@ Tally = dict[str, list[bool]]
 
 
 def is_at(answer: Answer, spot: Spot) -> bool:
-    """It tells of the very thing, in that spot. A thing that was carried off is told by where it had stood."""
+    """It tells of the very thing in that spot, or of one carried off as having stood there."""
     if answer.status not in ("answered", "unsure"):
         return False
     first = answer.matches[0]

@@ -1,6 +1,6 @@
-"""What watching and asking cost: `python -m benchmarks.watching.speed PUBLIC_DATA [--long]`. Use a quiet machine.
+"""What watching and asking cost: `python -m benchmarks.watching.speed PUBLIC_DATA [--long]`.
 
-`--long` adds an hour of video and a year's memory, which take about ten minutes.
+Use a quiet machine. `--long` adds an hour of video and a year's memory, which take about ten minutes.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Fixed-camera videos in which things cut from photos are put down, moved, hidden and removed in real rooms."""
+"""Videos in which things cut from photos are put down, moved, hidden and removed in real rooms."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -143,9 +143,9 @@ def _silhouette(photo: Path, box: tuple[int, ...]) -> Image.Image:
 def _cast(
     label: str, picture: Image.Image, room: SceneGraph, others: list[Prop], random: np.random.Generator
 ) -> Prop | None:
-    """Each thing has a turn to come, one to move and one to go. Somebody passes after all have come."""
+    """The first is there from the start. Each has a turn to come, to move and to go, and somebody passes."""
     fate, turn = str(random.choice(FATES)), len(others)
-    times = [(0.5 + turn) * TURN] + [(THINGS + 1.75 + turn) * TURN] * ("moved" in fate)
+    times = [(0.5 + turn) * TURN if turn else 0.0] + [(THINGS + 1.75 + turn) * TURN] * ("moved" in fate)
     times.append((2 * THINGS + 1.75 + turn * 0.75) * TURN if fate.endswith(("removed", "hidden")) else np.inf)
     supports = [
         (box, SUPPORTS[name]) for name, box in zip(room.labels, room.boxes, strict=True) if name in SUPPORTS

@@ -1,6 +1,6 @@
 """A taught thing among others of its kind: `python -m benchmarks.watching.teaching PUBLIC_DATA`.
 
-Each of the robot's two bottles and four books is taught to a memory of its own from five crops of training photos.
+Each of the robot's two bottles and four books is taught by itself, from five crops of training photos.
 Each test photo is then watched as a place of its own, and asked for the things that it shows.
 """
 

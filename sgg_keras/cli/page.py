@@ -14,7 +14,7 @@ from sgg_keras.memory.memory import Memory
 from sgg_keras.pictures.opening import SUFFIXES
 
 _OVERVIEW = "What do you see?"
-# Screen readers speak a change only within an element that was there before it, and Gradio replaces all inside.
+# Screen readers speak a change only within an element that outlasts it, and Gradio replaces all inside.
 _SPEAKING = """
 const timer = setInterval(() => {
     const answer = document.getElementById("answer");

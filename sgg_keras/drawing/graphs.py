@@ -149,7 +149,7 @@ def _wrapped(name: str) -> str:
 
 
 class _Figure:
-    """Measured in inches from its top left. An object with a `track` keeps its colour from figure to figure."""
+    """Measured in inches from its top left. An object with a `track` always has the same colour."""
 
     def __init__(self, graph: SceneGraph, size: np.ndarray, ground: str) -> None:
         self.names, self.size = [_wrapped(name) for name in graph.labels], size

@@ -29,7 +29,7 @@ def objects_in(
 def closeups(
     relater: OpenRelater, picture: Image.Image, size: tuple[int, int], boxes: np.ndarray
 ) -> tuple[SceneGraph, list[int]]:
-    """The objects that fill some of up to `PER_SHEET` boxes, and which boxes. All share one run of the detector.
+    """The objects that fill some of up to `PER_SHEET` boxes, and which boxes, in one run.
 
     The detector must draw each box itself. Told where a shadow is, it would describe whatever casts it.
     """
@@ -48,7 +48,7 @@ def closeups(
 def enlarged(
     picture: Image.Image, box: np.ndarray, side: float, context: float, sheet: Image.Image, cell: int
 ) -> np.ndarray:
-    """Copies the box, `side` long and with `context` times that of its surroundings, into a quarter of the sheet.
+    """Copies the box, `side` long in a square `context` times that, into a quarter of the sheet.
 
     Returns its box there.
     """

@@ -20,13 +20,14 @@ CREATE TABLE viewings (
     digest TEXT, finished INTEGER NOT NULL, written REAL NOT NULL);
 CREATE TABLE things (id INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL, score REAL NOT NULL);
 CREATE TABLE sights (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, thing INTEGER NOT NULL, grey INTEGER NOT NULL, features BLOB NOT NULL);
+    id INTEGER PRIMARY KEY AUTOINCREMENT, thing INTEGER NOT NULL, grey INTEGER NOT NULL,
+    features BLOB NOT NULL);
 CREATE TABLE stays (
     id INTEGER PRIMARY KEY AUTOINCREMENT, viewing INTEGER NOT NULL, thing INTEGER NOT NULL,
     sight INTEGER NOT NULL, x1 REAL NOT NULL, y1 REAL NOT NULL, x2 REAL NOT NULL, y2 REAL NOT NULL,
-    start REAL NOT NULL, seen REAL, until REAL, ending TEXT, moving INTEGER NOT NULL, arrived INTEGER NOT NULL,
-    written REAL);
-CREATE INDEX stays_by_end ON stays (viewing, until);
+    start REAL NOT NULL, seen REAL, until REAL, ending TEXT, moving INTEGER NOT NULL,
+    arrived INTEGER NOT NULL, written REAL);
+CREATE INDEX stays_by_end ON stays (viewing, until, start);
 CREATE INDEX stays_by_thing ON stays (thing);
 CREATE INDEX stays_by_age ON stays (written);
 CREATE TABLE taught (name TEXT NOT NULL, picture TEXT NOT NULL, own INTEGER NOT NULL, features BLOB NOT NULL)

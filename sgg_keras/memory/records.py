@@ -31,7 +31,7 @@ class Viewing(NamedTuple):
     """The time of the last frame that was watched."""
 
     def order(self, time: float) -> tuple[float, int, float]:
-        """Sorts the moments of all viewings. Those that are not dated follow each other as they were watched."""
+        """Sorts the moments of all viewings. Undated ones follow each other as they were watched."""
         return self.origin + time * self.dated, self.id, time
 
     def stamp(self, time: float) -> float:

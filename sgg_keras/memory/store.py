@@ -18,7 +18,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class Store(Database):
-    """A thing has a name, `sights` of how it looked, and `stays`. Sights never change, so scores can be kept."""
+    """A thing has a name, `sights` of how it looked, and `stays`. A sight never changes."""
 
     def scratch(self) -> "Store":
         """An empty one that is kept nowhere, and knows the same taught things."""
@@ -77,7 +77,8 @@ class Store(Database):
 
     def settle_stay(self, stay: int, sight: int, box: np.ndarray, arrived: bool) -> None:
         self.run(
-            "UPDATE stays SET moving = 0, sight = ?, x1 = ?, y1 = ?, x2 = ?, y2 = ?, arrived = ? WHERE id = ?",
+            "UPDATE stays SET moving = 0, sight = ?, x1 = ?, y1 = ?, x2 = ?, y2 = ?, arrived = ? "
+            "WHERE id = ?",
             (sight, *np.rint(box).tolist(), arrived, stay),
         )
 
@@ -98,6 +99,12 @@ class Store(Database):
         """The last to have ended by then, latest first."""
         condition = "viewing = ? AND until <= ? AND score >= ? ORDER BY until DESC LIMIT ?"
         return self._stays(condition, viewing, moment, least_score, most)
+
+    def things_seen(self, viewing: int, moment: float) -> Iterator[int]:
+        """The thing of each stay until then: of those that lasted, and then of the last to have ended."""
+        yield from (stay.thing for stay in self.stays_at(viewing, moment))
+        query = "SELECT thing FROM stays WHERE viewing = ? AND until <= ? ORDER BY until DESC"
+        yield from (thing for (thing,) in self.run(query, (viewing, moment)))
 
     def sights(self, ids: Sequence[int], width: int) -> tuple[np.ndarray, np.ndarray]:
         """Their features, N×`width`, and whether each was seen without colour."""
@@ -130,7 +137,7 @@ class Store(Database):
         return [name for (name,) in self.run("SELECT DISTINCT name FROM taught")]
 
     def lesson(self, name: str, width: int) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of features, and whether each is of the thing itself. Other taught things are among the rest."""
+        """Rows of features, and whether each is of the thing itself. The rest include other taught things."""
         query = "SELECT features, own AND name = ?1 FROM taught WHERE name = ?1 OR own"
         blobs, own = zip(*self.run(query, (name,)), strict=True)
         return self._unpacked(blobs, width), np.array(own, bool)
@@ -151,7 +158,8 @@ class Store(Database):
                 "DELETE FROM stays WHERE written < ? OR viewing NOT IN (SELECT id FROM viewings)", oldest
             )
             self.run(
-                "DELETE FROM sights WHERE id < (SELECT coalesce(min(sight), 1e18) FROM stays WHERE thing = sights.thing)"
+                "DELETE FROM sights "
+                "WHERE id < (SELECT coalesce(min(sight), 1e18) FROM stays WHERE thing = sights.thing)"
             )
             self.run("DELETE FROM things WHERE id NOT IN (SELECT thing FROM stays)")
             self.run("DELETE FROM settings WHERE name = 'subject'")

@@ -23,7 +23,7 @@ from sgg_keras.pictures.flaws import flaw_of
 from sgg_keras.pictures.opening import PictureSource, open_picture, picture_size
 
 MOST_PICTURES = 50
-# A camera in a room sees the thing far smaller than its portraits do, so it is learnt at these sizes in pixels.
+# A room's camera sees the thing far smaller than its portraits do, so it is learnt at these sizes in pixels.
 _SIZES, _CONTEXT = (210, 115, 85, 60), 1.8
 _MOST_OTHERS = 12
 # The share of colour in a match, the match that scores a half, and how steeply scores rise there.

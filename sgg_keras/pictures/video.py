@@ -34,7 +34,7 @@ _EARLIEST_YEAR = 2001
 
 @dataclass(frozen=True, eq=False)
 class _Decoded(Frame):
-    """Most frames are never looked at, so each is converted only on demand, and straight to the size wanted."""
+    """Most frames are never looked at, so each is converted on demand, straight to the size wanted."""
 
     raw: Any = None
     scaler: Any = None
@@ -166,7 +166,7 @@ class Video(Footage):
             )
 
     def _newest(self) -> Generator[Frame, None, None]:
-        """A thread decodes, and each frame replaces the last, so a slow reader skips and never falls behind."""
+        """A thread decodes, and each frame replaces the last, so a slow reader never falls behind."""
         ready, stop = threading.Condition(), threading.Event()
         waiting: list[Frame] = []
         ending: list[Exception | None] = []

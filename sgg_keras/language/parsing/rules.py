@@ -22,11 +22,12 @@ SHORTHAND = {
     "PICTURE": "picture|photo|photograph|image|scene|canvas|view",
     "KIND": "(?:kind|type|sort)s? of",
     "SEE": "(?:is|are|was|were) there|(?:do|can|could|did) (?:you|i) (?:see|spot)|have you seen|do i have",
-    "LEAVE": "leave|left|put|find|drop|keep|place|see|seen|have",
+    "LEAVE": "leave|left|put|find|drop|keep|place|see|seen|saw|have|had",
     "WHEN": "when|(?:at )?what time|how long ago",
-    "GONE": "(?:been |get )?(?:moved|taken|removed|put down|put there|left)(?: away)?|move|go|disappear|vanish|arrive|appear|"
-    "leave|come(?: in)?",
-    "EARLIER": "before(?: that| this| then| (?:it|they) (?:was |were |got )?moved)?|earlier|previously|originally",
+    "GONE": "(?:been |get )?(?:moved|taken|removed|put down|put there|left)(?: away)?|"
+    "move|go|disappear|vanish|arrive|appear|leave|come(?: in)?",
+    "EARLIER": "before(?: that| this| then| (?:it|they) (?:was |were |got )?moved)?|"
+    "earlier|previously|originally",
     "LATELY": "(?: recently| lately| since .+| while .+)?",
     "SIDES": "(?:(?:on|to|at) )?(?:the |my )?(?:left|right)(?: side)? or (?:(?:on|to|at) )?(?:the |my )?"
     "(?:left|right)(?: hand)?(?: side)?",
@@ -59,22 +60,24 @@ RULES: tuple[tuple[Question, *tuple[str, ...]], ...] = (
     ),
     (
         Question(Form.BEFORE, _IT),
-        "where (?:BE|has|have|had) {phrase} (?:been )?EARLIER|(?:what about |where )?(?:before(?: that)?|earlier)",
+        "where (?:BE|has|have|had) {phrase} (?:been )?EARLIER",
+        "(?:what about |where )?(?:before(?: that)?|earlier)",
         "where (?:did|had) (?:you|i|we) LEAVE {phrase} EARLIER",
         "where (?:did {phrase} (?:used? to be|come from)|BE {phrase} (?:moved|taken) from)",
-        "what BE (?:its|their|the) (?:previous|earlier|former) (?:place|location|position|spot)(?: of {phrase})?",
+        "what BE (?:its|their|the) (?:previous|earlier|former) (?:place|location|position|spot)"
+        "(?: of {phrase})?",
     ),
     (
         Question(Form.MOVED, _ANYTHING),
         "(?:(?:what|WHAT THING)(?: has| have| BE| got)?|(?:has|did|BE) (?:anything|something))(?: been)? "
         "(?:moved?|changed?|different)(?: here)?LATELY",
         "what (?:has )?happened(?: here)?LATELY|what did (?:i|we|someone|somebody) move",
-        "(?:has|did) (?:anyone|someone|anybody|somebody) (?:moved?|taken?|touch(?:ed)?) (?:anything|{phrase})",
+        "(?:has|did) (?:any|some)(?:one|body) (?:moved?|taken?|touch(?:ed)?) (?:anything|{phrase})",
         "(?:has|have|did|was|were) {phrase} (?:been |get )?(?:moved?|taken(?= away)|removed)(?: away)?LATELY",
     ),
     (
         Question(Form.WHERE),
-        "(?:where|what) BE the last (?:place|spot) (?:that |where )?(?:you|i|we) (?:saw|had|left|put) {phrase}",
+        "(?:where|what) BE the last (?:place|spot) (?:that |where )?(?:you|i|we) LEAVE {phrase}",
         "what (?:has )?(?:happened to|became of) {phrase}|who (?:took|moved|has taken|has moved) {phrase}",
         "do you remember where (?:(?:i|we|you) (?:last )?(?:left|put|saw) {phrase}|{phrase} BE)",
         "where (?:you|i|we) last saw {phrase}|where BE {phrase} (?:seen )?last",

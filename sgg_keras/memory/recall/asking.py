@@ -34,7 +34,7 @@ _OF_THE_THING = (Form.COLOUR, Form.SIDE, Form.RELATION, Form.DOING)
 
 
 class Recall:
-    """Call it inside a transaction. `subject` is the noun that was last asked about, which "it" then means."""
+    """Call it inside a transaction. `subject` is the noun last asked about, which "it" then means."""
 
     def __init__(self, store: Store, relater: OpenRelater) -> None:
         self._store, self._relater, self.scenes = store, relater, Scenes(store, relater)

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from sgg_keras.inference.answers.links import Link, Thing
-from sgg_keras.inference.answers.nouns import GUESSED, Declined
+from sgg_keras.inference.answers.nouns import GUESSED, WORTH_TELLING, Declined
 from sgg_keras.language.program import Phrase
 from sgg_keras.language.things import kind_of
 from sgg_keras.memory.looks import SAME_PLACE, overlaps
@@ -16,7 +16,9 @@ from sgg_keras.memory.recall.times import Moment
 from sgg_keras.memory.records import Ending, Stay
 from sgg_keras.memory.store import DAY, Store
 
-_MOST_TRIED = 24
+_MOST_TRIED, _MOST_WEIGHED, _MANY = 24, 64, 100
+# What somebody looks for has most often been moved.
+_IF_UNMOVED = 0.85
 # A stay of this many seconds is firm. A thing without one must score this much.
 _FIRM, _GLIMPSED = 2.0, 0.85
 _NEVER_MOVED = ("person", "animal", "surface", "building", "part", "fitting")
@@ -168,38 +170,47 @@ class History:
         return [[Sighting(stay, moment, self.scenes)] for moment, stay in stays]
 
     def _trails(self, phrase: Phrase) -> list[list[Sighting]]:
-        """The sightings of each thing that its nouns mean. Only what was seen to come may be a guess."""
-        scores: dict[int, float] = {}
-        for noun in phrase.nouns:
-            for thing, score in self.scenes.index.scores(noun).items():
-                if score >= GUESSED * self._threshold:
-                    scores[thing] = max(score, scores.get(thing, 0.0))
-        ranked, is_taught = [], phrase.nouns[0] in self.scenes.index.taught
-        for thing, trail in self._sightings(set(scores)).items():
-            came = any(each.stay.arrived and not each.stay.moving for each in trail)
-            least = self._threshold * (GUESSED if came else 1)
-            if all(each.stay.arrived and not each.is_firm and not each.lasts for each in trail):
-                least = self._threshold if trail and kind_of(trail[0].stay.label) == "person" else _GLIMPSED
-            if trail and scores[thing] >= least:
-                ranked.append(
-                    (
-                        scores[thing] * (1 if came or is_taught else 0.85),
-                        trail[-1].begun(),
-                        trail[0].ended(),
-                        trail,
-                    )
-                )
-        worse = 1.0 if is_taught else WORSE
-        if not is_taught and phrase != Phrase(phrase.nouns, unchecked=phrase.unchecked):
-            return [trail for *_, trail in ranked]
-        ranked = sorted(ranked, key=lambda row: row[2], reverse=True)[: 8 * _MOST_TRIED]
+        """The sightings of each of the latest things that its nouns mean."""
+        index = self.scenes.index
+        known, is_taught = [index.scores(noun) for noun in phrase.nouns], phrase.nouns[0] in index.taught
+        ranked = []
+        for thing, trail in self._sightings(self._latest(known)).items():
+            score, came = max(scores.get(thing, 0.0) for scores in known), _came_or_went(trail)
+            if score >= self._least(trail, came):
+                score *= 1 if came or is_taught else _IF_UNMOVED
+                ranked.append((score, trail[-1].begun(), trail[0].ended(), trail))
+        is_bare = phrase == Phrase(phrase.nouns, plural=phrase.plural, unchecked=phrase.unchecked)
+        worse = 1.0 if is_taught else WORSE if is_bare else 0.0
         return [
             trail
             for score, begun, ended, trail in ranked
             if not any(
-                score < worse * other and start < ended and begun < end for other, start, end, _ in ranked
+                score < worse * rival and start < ended and begun < end for rival, start, end, _ in ranked
             )
         ]
+
+    def _least(self, trail: list[Sighting], came: bool) -> float:
+        """What came or went may be a guess. The rest must fit plainly, or as well as their own names."""
+        last = trail[0].stay
+        if all(each.stay.arrived and not each.is_firm and not each.lasts for each in trail):
+            return self._threshold if last.label == "person" else _GLIMPSED
+        if came:
+            return GUESSED * self._threshold
+        return min(max(0.95 * last.score, self._threshold), WORTH_TELLING * self._threshold)
+
+    def _latest(self, known: list[dict[int, float]]) -> set[int]:
+        """Of the things that score enough, the last to be seen. A long memory holds thousands."""
+        least = GUESSED * self._threshold
+        if sum(map(len, known)) <= _MANY:
+            return {thing for scores in known for thing, score in scores.items() if score >= least}
+        things: set[int] = set()
+        for moment in self._moments.values():
+            for thing in self.store.things_seen(moment.viewing.id, moment.time):
+                if any(scores.get(thing, 0.0) >= least for scores in known):
+                    things.add(thing)
+                    if len(things) == _MOST_WEIGHED:
+                        return things
+        return things
 
     def _sightings(self, things: set[int]) -> dict[int, list[Sighting]]:
         """Each thing's, latest first."""
@@ -210,6 +221,11 @@ class History:
         for trail in trails.values():
             trail.sort(key=lambda each: (each.begun(), each.stay.id), reverse=True)
         return trails
+
+
+def _came_or_went(trail: list[Sighting]) -> bool:
+    rests = (each.stay for each in trail if not each.stay.moving)
+    return any(stay.arrived or stay.ending == Ending.GONE for stay in rests)
 
 
 def _fitting(phrase: Phrase, scene: Scene) -> dict[int, Thing]:

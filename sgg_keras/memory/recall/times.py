@@ -36,8 +36,9 @@ _PERIODS = {
     "yesterday": (1, 24),
 }
 IN_A_QUESTION = re.compile(
-    rf"\b(?:(?:yesterday )?at {_CLOCK}(?: yesterday)?|(?:at|after) {_SPAN}(?: in(?:to)? the video)?|{_SPAN} ago|"
-    rf"{'|'.join(_PERIODS)}|at the (?:start|beginning|end)(?: of the video|(?= *[?.,]| *$)))(?!\w)",
+    rf"\b(?:(?:yesterday )?at {_CLOCK}(?: yesterday)?|(?:at|after) {_SPAN}(?: in(?:to)? the video)?|"
+    rf"{_SPAN} ago|{'|'.join(_PERIODS)}|"
+    r"at the (?:start|beginning|end)(?: of the video|(?= *[?.,]| *$)))(?!\w)",
     re.IGNORECASE,
 )
 
@@ -54,7 +55,7 @@ class Moment(NamedTuple):
 
 
 def moments(viewings: list[Viewing], at: float | str | datetime | None, recent: float) -> list[Moment]:
-    """How much of each viewing had happened by then, latest first. One that ended `recent` seconds ago is on."""
+    """How far each viewing had got by then, latest first. Each covers `recent` seconds beyond its end."""
     found: list[Moment] = []
     newest = max(viewings, key=lambda each: each.order(each.length), default=None)
     if at is None or newest is None:

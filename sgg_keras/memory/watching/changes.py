@@ -115,7 +115,7 @@ class Changes:
         return View(self._scene.copy())
 
     def patches(self) -> np.ndarray:
-        """K×4 boxes, in pixels of the picture, round what stands out from the scene and has stopped moving."""
+        """K×4 boxes, in pixels of the picture, round what is plainly new and has stopped moving."""
         mask, stark = (self.view.differs(self.scene, levels) for levels in (_LEVELS, _STARK))
         parts, _ = ndimage.label(ndimage.binary_dilation(mask, iterations=2))
         parts *= mask
@@ -133,6 +133,10 @@ class Changes:
         sums = np.pad(mask.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
         inside = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
         return inside / ((right - left) * (bottom - top))
+
+    def share(self, mask: np.ndarray, box: np.ndarray) -> float:
+        left, top, right, bottom = self._cells(box[None])[0]
+        return float(mask[top:bottom, left:right].mean())
 
     def share_around(self, mask: np.ndarray, box: np.ndarray) -> float:
         """How much of a band around the box the mask covers."""

@@ -13,7 +13,7 @@ from sgg_keras.pictures.frame import Frame
 
 @contextmanager
 def filmed(path: Path, rate: float, watcher: Watcher, scenes: Scenes) -> Iterator[Callable[[Frame], None]]:
-    """Yields a function that takes each frame once the watcher has seen it. It draws what is known by then."""
+    """Yields a function that takes each frame once the watcher has seen it. It draws what is known."""
     painter, revision = Painter(watcher.size), -1
 
     def add(frame: Frame) -> None:

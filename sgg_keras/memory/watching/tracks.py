@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from sgg_keras.detectors.owl.features import FEATURE_WIDTH
 from sgg_keras.graphs.boxes import area
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.memory.looks import SAME_PLACE, colour_likeness, likeness, overlaps
 from sgg_keras.memory.records import Ending
 from sgg_keras.memory.watching.changes import View
 
+FAINT, PROMISING, SURE = 0.1, 0.3, 0.85
+"""The least scores of an object that comes, of one that the pixels can vouch for, and of a sure one."""
 # A name gives way only to one that scores this much more.
 _RENAMING = 0.15
 _LEAST_LIKENESS, _PLAIN_LIKENESS, _LEAST_AFFINITY = 0.6, 0.85, 0.8
@@ -67,6 +70,10 @@ def boxes_of(tracks: list[Track]) -> np.ndarray:
     return np.array([track.spot.box for track in tracks]).reshape(-1, 4)
 
 
+def features_of(tracks: list[Track]) -> np.ndarray:
+    return np.array([track.features for track in tracks]).reshape(len(tracks), FEATURE_WIDTH)
+
+
 def matched(
     tracks: list[Track], found: SceneGraph, fresh: np.ndarray, put_down: np.ndarray
 ) -> dict[Track, int]:
@@ -74,7 +81,7 @@ def matched(
     if not tracks or not found.labels:
         return {}
     assert found.boxes is not None
-    boxes, features = boxes_of(tracks)[:, None], np.array([track.features for track in tracks])
+    boxes, features = boxes_of(tracks)[:, None], features_of(tracks)
     alike, overlap = likeness(features, found.data["features"]), overlaps(boxes, found.boxes)
     growth = np.abs(np.log(area(boxes) / area(found.boxes)))
     scores = np.array([[track.score] for track in tracks])

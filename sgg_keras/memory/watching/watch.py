@@ -53,7 +53,7 @@ def watch(
     on_event: Callable[[Event], None] | None,
     draw: Path | None,
 ) -> Watched:
-    """Goes on from where an earlier viewing of the same footage stopped. An interrupt ends it in good order."""
+    """Goes on from where an earlier viewing of the same footage stopped. An interrupt is no error."""
     result, recall = Watched(live=footage.live), Recall(store, relater)
     with store.transaction():
         viewing, result.repeated = store.watched(place, footage.digests)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 
 import numpy as np
 
@@ -15,13 +16,13 @@ from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
 from sgg_keras.language.things import kind_of
 from sgg_keras.memory.closeups import PER_SHEET, closeups, objects_in
-from sgg_keras.memory.looks import overlaps
+from sgg_keras.memory.looks import likeness, overlaps
 from sgg_keras.memory.recall.times import Moment
 from sgg_keras.memory.records import Ending, Viewing
 from sgg_keras.memory.store import Store
 from sgg_keras.memory.watching.changes import Changes, View, is_change
-from sgg_keras.memory.watching.tracker import PROMISING, Tracker
-from sgg_keras.memory.watching.tracks import Spot, Track, boxes_of
+from sgg_keras.memory.watching.tracker import Tracker
+from sgg_keras.memory.watching.tracks import FAINT, PROMISING, Spot, Track, boxes_of
 from sgg_keras.models.backend import to_numpy
 from sgg_keras.pictures.flaws import flaw_of, is_grey
 from sgg_keras.pictures.footage import Footage
@@ -35,8 +36,8 @@ _GLANCE, _SOONEST, _LATEST = 0.19, 0.55, 2.0
 _HEARTBEAT, _TIDYING = 2.0, 3600.0
 _NEW_LIGHT = 1.4
 _BEYOND_DOUBT = 0.95
-# The logit that the best everyday word is given for a thing that was seen to be put down. The pixels have proved
-# that something is there, so a word need only fit it nearly as well as any other.
+# The logit that the best everyday word is given for a thing that was put down or taken. The pixels have
+# proved that something is there, so a word need only fit it nearly as well as any other.
 _PUT_DOWN = -0.8
 
 
@@ -50,7 +51,9 @@ class Watcher:
         self._changes: Changes | None = None
         self._frame: Frame | None = None
         self._skipped: Frame | None = None
-        self._light, self._bustle, self._grey = 0.0, 0, False
+        self._survey: Frame | None = None
+        self._old_sights: dict[int, tuple[int, np.ndarray]] = {}
+        self._began, self._light, self._bustle, self._grey = 0.0, 0.0, 0, False
         self._written = self._tidied = time.monotonic()
         with store.transaction(writing=True):
             for stay in store.stays_at(viewing.id, viewing.length):
@@ -73,10 +76,10 @@ class Watcher:
             logger.warning("Skipped: %s", error)
             return False
         if self._changes:
-            self._look_closer(self.tracker.wait(self._changes, frame.time))
+            self._wait(self._changes, frame.time)
         self._frame, self.time = frame, frame.time
         if self._changes is None:
-            self._changes = Changes(view, frame.time, self.size)
+            self._changes, self._began = Changes(view, frame.time, self.size), frame.time
             self._look(self._changes, frame)
         else:
             self._changes.add(view, frame.time)
@@ -93,11 +96,11 @@ class Watcher:
                 self._frame, self.time = last, last.time
             if is_change(self._changes.changed):
                 self._look(self._changes, self._frame)
-            self._look_closer(self.tracker.wait(self._changes, self.time + self._step, is_last=True))
+            self._wait(self._changes, self.time + self._step, is_last=True)
         self._write(is_whole)
 
     def _is_due(self, changes: Changes) -> bool:
-        """The longer a bustle lasts, the seldomer the model looks at it. It always looks once all is still."""
+        """The longer a bustle lasts, the seldomer the model looks at it. It looks once all is still."""
         waited = changes.time - changes.looked
         if not is_change(changes.changed):
             self._bustle *= changes.time - changes.last_motion < _LATEST
@@ -116,30 +119,44 @@ class Watcher:
             self._light = 0.0
         else:
             is_survey = not self._light / _NEW_LIGHT < light < self._light * _NEW_LIGHT
-            self._light = light if is_survey else self._light
+            if is_survey:
+                self._light, self._survey = light, frame
             self._grey = is_grey(changes.view.pixels.transpose(1, 2, 0))
             self.tracker.look(
-                changes, objects_in(self.relater, picture, self.size), self._closeups, is_survey
+                changes,
+                objects_in(self.relater, picture, self.size),
+                partial(self._closeups, frame),
+                is_survey,
             )
             self.looks += 1
         self._bustle += 1
         changes.mark_looked()
 
-    def _closeups(self, boxes: np.ndarray) -> tuple[SceneGraph, list[int]]:
-        assert self._frame
+    def _closeups(self, frame: Frame, boxes: np.ndarray) -> tuple[SceneGraph, list[int]]:
         self.looks += 1
-        return closeups(self.relater, self._frame.open(), self.size, boxes)
+        return closeups(self.relater, frame.open(), self.size, boxes)
 
-    def _look_closer(self, rested: list[Track]) -> None:
-        """At what has been put down. Its views from afar and from close by are then pooled."""
+    def _wait(self, changes: Changes, time: float, is_last: bool = False) -> None:
+        """Looks closer at what has been put down, and at what lay there from the start and has been taken."""
+        assert self._frame
+        rested = self.tracker.wait(changes, time, is_last)
+        self._look_closer(self._frame, [track for track in rested if track.spot.arrived])
+        if self._survey:
+            gone = [track for spot, track in self.tracker.news.items() if spot.ending == Ending.GONE]
+            since = self._survey.time or 0.0
+            unmoved = [each for each in gone if each.spot.start <= since <= each.spot.seen and not each.views]
+            self._look_closer(self._survey, unmoved)
+
+    def _look_closer(self, frame: Frame, tracks: list[Track]) -> None:
+        """A thing's views from afar and from close by are then pooled."""
         chosen: list[Track] = []
-        for track in sorted(filter(self._is_worth_a_closeup, rested), key=lambda each: -area(each.spot.box)):
+        for track in sorted(filter(self._is_worth_a_closeup, tracks), key=lambda each: -area(each.spot.box)):
             box, others = track.spot.box, boxes_of(chosen)
             if len(chosen) < PER_SHEET and not (nested(box, others) | (overlaps(box, others) > 0.3)).any():
                 chosen.append(track)
         if not chosen:
             return
-        close, filled = self._closeups(boxes_of(chosen))
+        close, filled = self._closeups(frame, boxes_of(chosen))
         for row, index in enumerate(filled):
             track, features = chosen[index], close.data["features"][row]
             track.offer_name(close.labels[row], float(close.object_scores[row]))
@@ -151,8 +168,7 @@ class Watcher:
     def _is_worth_a_closeup(self, track: Track) -> bool:
         box = track.spot.box
         is_small = max(box[2:] - box[:2]) < 0.4 * max(self.size) and kind_of(track.label) != "person"
-        is_known = track.views and track.score >= _BEYOND_DOUBT
-        return track.spot.arrived and is_small and track.score >= PROMISING / 2 and not is_known
+        return is_small and track.score >= FAINT and not (track.views and track.score >= _BEYOND_DOUBT)
 
     def _as_put_down(self, features: np.ndarray) -> np.ndarray:
         logits = to_numpy({"all": word_logits(features[None, EMBEDDING], self.relater.owl.rivals.value)})
@@ -176,17 +192,27 @@ class Watcher:
         return bool(news)
 
     def _write_spot(self, spot: Spot, track: Track) -> None:
-        """A thing on the move keeps one sight, so that a passer-by costs a few bytes a look."""
+        """A thing keeps its sight while it moves, and if it looks as it did in the last viewing."""
         store = self.store
         track.thing = store.name_thing(track.thing, track.label, track.score)
         settles = spot.resting and not spot.settled
-        if track.sight is None or settles:
+        old = self._old_sights.pop(track.thing, None)
+        if (
+            settles
+            and old
+            and spot.start <= self._began
+            and likeness(old[1][None], track.features[None]) > 0.9
+        ):
+            track.sight = old[0]
+        elif settles or (track.sight is None and spot.row is None):
             track.sight = store.add_sight(track.thing, track.features, self._grey)
         if spot.row is None:
+            assert track.sight
             spot.row = store.begin_stay(
                 self.viewing.id, track.thing, track.sight, spot.box, spot.start, spot.arrived
             )
         if settles:
+            assert track.sight
             store.settle_stay(spot.row, track.sight, spot.box, spot.arrived)
             spot.settled = True
         while track.more_sights:
@@ -197,7 +223,7 @@ class Watcher:
             track.sight = None if spot is track.spot else track.sight
 
     def _known_things(self) -> list[Track]:
-        """What was last seen at this place, so that things keep their identity from one viewing to the next."""
+        """What was last seen at this place, so that things keep their identity between viewings."""
         viewings = [
             each for each in self.store.viewings() if each.place == self.viewing.place and each.length
         ]
@@ -207,6 +233,7 @@ class Watcher:
         stays = self.store.stays_at(last.id, last.length) + self.store.stays_ended(last.id, last.length, 96)
         stays = list({stay.thing: stay for stay in reversed(stays)}.values())
         features, _ = self.store.sights([stay.sight for stay in stays], self.relater.owl.feature_width)
+        self._old_sights = {stay.thing: (stay.sight, row) for stay, row in zip(stays, features, strict=True)}
         scale = np.tile(np.divide(self.size, (last.width, last.height)), 2)
         return [
             Track(
