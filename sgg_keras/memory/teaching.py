@@ -1,7 +1,7 @@
 """Learning one particular thing from a few pictures of it."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -90,8 +90,9 @@ def study(relater: OpenRelater, name: str, sources: Sequence[PictureSource]) -> 
             )
         pictures.append(picture)
         scenes.append(scene)
+    named = [relater.programs.scores([noun_of(name)], scene.data["features"]) for scene in scenes]
     examples, labels, boxes = [], list[str](), []
-    for source, picture, scene, row in zip(sources, pictures, scenes, _subjects(scenes), strict=True):
+    for source, picture, scene, row in zip(sources, pictures, scenes, _subjects(scenes, named), strict=True):
         assert scene.boxes is not None
         box, sheet = scene.boxes[row], Image.new("RGB", (SIDE, SIDE), "gray")
         copies = [enlarged(picture, box, side, _CONTEXT, sheet, cell) for cell, side in enumerate(_SIZES)]
@@ -104,17 +105,24 @@ def study(relater: OpenRelater, name: str, sources: Sequence[PictureSource]) -> 
     return Taught(name, max(labels, key=labels.count), boxes), examples
 
 
-def _subjects(scenes: Sequence[SceneGraph]) -> Iterator[int]:
-    """The object that each picture is of: central, large and whole, and like those of the other pictures."""
+def _subjects(scenes: Sequence[SceneGraph], named: Sequence[np.ndarray]) -> list[int]:
+    """The object that each picture is of: central, large, whole, and like those of the other pictures.
+
+    It helps if the object fits the name, by its score in `named`.
+    """
     chances, looks = [], [directions(scene.data["features"]) for scene in scenes]
-    for scene in scenes:
+    for scene, fits in zip(scenes, named, strict=True):
         assert scene.boxes is not None and scene.width and scene.height
         shares = scene.boxes / [scene.width, scene.height, scene.width, scene.height]
         offsets = np.linalg.norm(centres(shares) - 0.5, axis=1)
         cuts = np.count_nonzero(np.abs(shares - 0.5) > 0.48, axis=1)
         sizes = np.minimum((shares[:, 2:] - shares[:, :2]).prod(axis=1), 0.15).clip(1e-6)
         weights = scene.object_scores**0.5 * np.exp(-((offsets / 0.15) ** 2)) * sizes**0.5 * 0.3**cuts
+        weights *= 1 + 2 * fits
         chances.append(weights / weights.sum())
-    means = [own @ rows for own, rows in zip(chances, looks, strict=True)]
-    for own, rows, mean in zip(chances, looks, means, strict=True):
-        yield int(np.argmax(own * np.exp(6 * rows @ (sum(means) - mean) / max(len(means) - 1, 1))))
+    means, chosen = [own @ rows for own, rows in zip(chances, looks, strict=True)], [0] * len(scenes)
+    for index in [*range(len(scenes))] * 2:
+        others = (sum(means) - means[index]) / max(len(means) - 1, 1)
+        chosen[index] = int(np.argmax(chances[index] * np.exp(6 * looks[index] @ others)))
+        means[index] = looks[index][chosen[index]]
+    return chosen
