@@ -14,6 +14,7 @@ from sgg_keras.data.formats import read_dataset, write_graphs
 from sgg_keras.settings import read_yaml, shipped
 from sgg_keras.tasks.config import parse_config
 from tests.support.datasets import write_lines, write_vrd
+from tests.support.videos import LEFT, write_cup_video
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,6 +30,7 @@ def check_training_command(verb, *arguments):
 def test_examples_run(page, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "tests/support/coffee.jpg", "kitchen.jpg")
+    write_cup_video("kitchen.mp4", ((2, LEFT),))
     write_lines(Path("boxes.jsonl"))
     write_lines(Path("kitchen.jsonl"))
     Path("vrd").mkdir()

@@ -5,17 +5,19 @@ from PIL import Image
 import sgg_keras as sgg
 from tests.support.videos import LEFT, RIGHT, cup, room, write_video
 
-BLUE = Image.fromarray(np.asarray(cup())[..., [2, 1, 0, 3]])
+RED = cup(saucer=False)
+BLUE = Image.fromarray(np.asarray(RED)[..., [2, 1, 0, 3]])
 
 
 def portrait(thing, ground):
     picture = Image.new("RGB", (220, 200), ground)
-    picture.paste(thing, (42, 38), thing)
+    picture.paste(thing, (110 - thing.width // 2, 40), thing)
     return picture
 
 
 def test_a_taught_thing_is_told_from_another_of_its_kind_in_what_was_watched_before(photos, tmp_path):
-    both = room(LEFT).copy()
+    both = room().copy()
+    both.paste(RED, LEFT, RED)
     both.paste(BLUE, RIGHT, BLUE)
     with sgg.Memory(tmp_path / "home.memory", photos) as memory:
         memory.watch(write_video(tmp_path / "a.mp4", [both] * 6))
@@ -26,7 +28,7 @@ def test_a_taught_thing_is_told_from_another_of_its_kind_in_what_was_watched_bef
         assert memory.ask("Which side is it on?").value == "right"
         assert memory.ask("How many cups are there?").value == 2
 
-        memory.teach("Grandma's red heirloom", portrait(cup(), "white"))
+        memory.teach("Grandma's red heirloom", portrait(RED, "white"))
         assert memory.ask("Where did I leave grandma's red heirloom?").matches[0].subject_box[0] < 150
         memory.forget("My Cup")
         assert memory.ask("Where is my cup?").text.startswith("I see 2 cups")

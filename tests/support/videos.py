@@ -20,13 +20,13 @@ STORY = ((1, None), (4, LEFT), (5, "covered"), (6, LEFT), (9, RIGHT), (11, None)
 
 
 @cache
-def cup() -> Image.Image:
+def cup(saucer=True) -> Image.Image:
     photo = Image.open(COFFEE).convert("RGB").resize((600, 400))
     mask = Image.new("L", photo.size)
-    ImageDraw.Draw(mask).ellipse((75, 70, 480, 390), 255)
+    ImageDraw.Draw(mask).ellipse((75, 70, 480, 390) if saucer else (178, 60, 405, 305), 255)
     ImageDraw.Draw(mask).ellipse((170, 16, 412, 210), 255)
     photo.putalpha(mask)
-    return photo.crop(mask.getbbox()).resize((135, 125))
+    return photo.crop(mask.getbbox()).resize((135, 125) if saucer else (100, 120))
 
 
 @cache
