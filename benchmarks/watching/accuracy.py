@@ -66,12 +66,14 @@ def staged(play: Play, video: Path, memory: sgg.Memory, predictor: Predictor, ta
         for spot, time in ((prop.spots[0], HALFWAY), (prop.spots[-1], play.length)):
             answer = memory.ask(question, time)
             right = is_right(answer, spot, time)
-            tally["The last place is right"].append(right)
-            tally[f"  at the end, {prop.fate}" if time == play.length else "  halfway"].append(right)
+            tally["Last place"].append(right)
+            tally[
+                f"Last place, at the end, {prop.fate}" if time == play.length else "Last place, halfway"
+            ].append(right)
             if in_photo:
-                tally["  of things that the photo's answer finds"].append(right)
+                tally["Last place, of things that a photo's answer finds"].append(right)
             if answer.status == "answered":
-                tally["  of plain answers"].append(right)
+                tally["Last place, of plain answers"].append(right)
             if right:
                 anchors = [match.object_box for match in answer.matches[:2] if match.object_box]
                 tally["Right answers that name the very furniture"].append(
@@ -128,7 +130,7 @@ def main() -> None:
                 staged(play, video, memory, predictor, tally)
         direct, remembered, steps = changes_of_answer(options.data, options.part, folder, predictor)
     tally["bottles.mp4: the count"] = [counts[time] == count for time, count in BOTTLES.items()]
-    rows = [(name, sum(rights), len(rights), percent(np.mean(rights))) for name, rights in tally.items()]
+    rows = [(name, sum(own), len(own), percent(np.mean(own))) for name, own in sorted(tally.items())]
     for name, count in (("each frame", direct), ("a memory", remembered)):
         rows.append((f"Shaken stills: the answer from {name} changes", count, steps, percent(count / steps)))
     print_table(f"A memory of {VIDEOS} generated videos, {options.part} part", ["", "Count", "Of", "%"], rows)

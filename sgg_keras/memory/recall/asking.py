@@ -17,10 +17,11 @@ from sgg_keras.language.parsing.known import split_words
 from sgg_keras.language.program import Form, Question
 from sgg_keras.language.readings import Readings
 from sgg_keras.language.wording import listed
-from sgg_keras.memory.recall import telling
+from sgg_keras.memory.recall import whereabouts
 from sgg_keras.memory.recall.history import History
 from sgg_keras.memory.recall.scenes import Scenes
 from sgg_keras.memory.recall.times import IN_A_QUESTION, Moment, moments, spoken
+from sgg_keras.memory.recall.told import in_place, own_name
 from sgg_keras.memory.store import Store
 from sgg_keras.memory.teaching import noun_of
 
@@ -47,18 +48,17 @@ class Recall:
             text, at = text[: said.start()] + text[said.end() :], said[0] if at is None else at
         places = {viewing.place for viewing in viewings} - {""}
         question = self.parse(text, places)
-        if question.form in forms.DECLINED and question.form not in telling.ANSWERS:
+        if question.form in forms.DECLINED and question.form not in whereabouts.ANSWERS:
             nothing = Observation.of_graph(SceneGraph(), self._relater.vocabulary)
             return answer(question, nothing, self._relater.model.calibration)
         if question.place and places:
             viewings = [each for each in viewings if _key(each.place) == _key(question.place)]
             if not viewings:
-                known = listed(map(telling.in_place, sorted(places)))
-                return Answer(
-                    f"I have no camera {telling.in_place(question.place)}, only {known}.", "cannot_tell"
-                )
+                known = listed(map(in_place, sorted(places)))
+                return Answer(f"I have no camera {in_place(question.place)}, only {known}.", "cannot_tell")
         if not (watched := moments(viewings, at, _RECENT)):
-            return Answer(f"I {'had' if viewings else 'have'} not watched anything yet.", "cannot_tell")
+            text = "I was not watching then." if viewings else "I remember nothing yet."
+            return Answer(text, "cannot_tell")
         history = History(self._store, self.scenes, watched, self._relater.model.calibration.seen_threshold)
         question = self._with_subject(question, history)
         result = self._answer(question, history, is_timed=at is not None)
@@ -66,7 +66,7 @@ class Recall:
         if (
             result.status == "not_seen"
             and result.last_seen is None
-            and question.form in telling.ANSWERS
+            and question.form in whereabouts.ANSWERS
             and taught
         ):
             return self._untaught(question, history) or result
@@ -105,8 +105,8 @@ class Recall:
         return replace(question, phrase=wanted)
 
     def _answer(self, question: Question, history: History, is_timed: bool) -> Answer:
-        if question.form in telling.ANSWERS:
-            return telling.ANSWERS[Form(question.form)](question, history)
+        if question.form in whereabouts.ANSWERS:
+            return whereabouts.ANSWERS[Form(question.form)](question, history)
         result, wanted = _in_each_place(question, history), question.phrase
         if not (wanted and wanted.nouns) or question.form in (Form.COUNT, Form.WHAT):
             return result
@@ -114,10 +114,10 @@ class Recall:
             return result
         bare = replace(wanted, relations=()) if question.form == Form.EXISTS and not question.past else wanted
         if not (last := next(history.last(bare), None)):
-            return telling.never_seen(bare) if result.status == "unsure" else result
+            return whereabouts.never_seen(bare) if result.status == "unsure" else result
         if history.in_view(last):
             return result
-        earlier = telling.last_place(Question(Form.WHERE, bare), history)
+        earlier = whereabouts.last_place(Question(Form.WHERE, bare), history)
         if question.form in _OF_THE_THING:
             then = last.scene.answer(question)
             past = re.sub(r"\b(is|are|see)\b", lambda verb: _PAST[verb[0]], then.text)
@@ -137,8 +137,8 @@ class Recall:
         taught, self.scenes.index.taught = self.scenes.index.taught, {}
         if not (own := taught.get(next(iter(question.phrase.nouns), ""))):
             return None
-        denial = f"I have not recognised {telling.own_name(own)}."
-        other = telling.last_place(Question(Form.WHERE, question.phrase), history)
+        denial = f"I have not recognised {own_name(own)}."
+        other = whereabouts.last_place(Question(Form.WHERE, question.phrase), history)
         if other.status != "answered":
             return Answer(denial, "not_seen")
         return replace(other, text=f"{denial} {other.text}", status="not_seen", value=None)
@@ -165,11 +165,11 @@ def _in_each_place(question: Question, history: History) -> Answer:
     told = [pair for pair in answers if pair[1].value and question.form in (Form.COUNT, Form.OVERVIEW)]
     texts = []
     for moment, found in told or answers[:1]:
-        text, room = found.text, telling.in_place(moment.viewing.place)
+        text, room = found.text, in_place(moment.viewing.place)
         if answers[1:] and room and found.status != "not_seen":
-            verdict, first, rest = re.fullmatch(
-                r"((?:Yes|No|Maybe|Maybe not)\. |)(\w+)(.*)", text, re.S
-            ).groups()  # type: ignore[union-attr]
+            verdict, first, rest = re.split(
+                r"(?!Yes\.|No\.|Maybe\.|Maybe not\.|not\.)\b(\w+)", text, maxsplit=1
+            )
             text = f"{verdict}I{room[1:]}, {first if first == 'I' else first.lower()}{rest}"
         texts += [text] + [f"That was {spoken(moment.viewing, moment.time)}."] * (not moment.covered)
     if question.form == Form.COUNT and told[1:]:

@@ -1,16 +1,17 @@
 """The stays that a question is about: a thing's last, the one before it, and those that moves ended."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
 from sgg_keras.inference.answers.links import Link, Thing
-from sgg_keras.inference.answers.nouns import GUESSED, WORTH_TELLING, Declined
+from sgg_keras.inference.answers.nouns import GUESSED, Declined
+from sgg_keras.language.parsing.known import split_words
 from sgg_keras.language.program import Phrase
 from sgg_keras.language.things import kind_of
-from sgg_keras.memory.looks import SAME_PLACE, overlaps
+from sgg_keras.memory.looks import SAME_PLACE, is_portable, overlaps
 from sgg_keras.memory.recall.scenes import WORSE, Scene, Scenes
 from sgg_keras.memory.recall.times import Moment
 from sgg_keras.memory.records import Ending, Stay
@@ -19,6 +20,7 @@ from sgg_keras.memory.store import DAY, Store
 _MOST_TRIED, _MOST_WEIGHED, _MANY = 24, 64, 100
 # What somebody looks for has most often been moved.
 _IF_UNMOVED = 0.85
+_AS_WELL, _IF_RARE = 0.9, 0.4
 # A stay of this many seconds is firm. A thing without one must score this much.
 _FIRM, _GLIMPSED = 2.0, 0.85
 _NEVER_MOVED = ("person", "animal", "surface", "building", "part", "fitting")
@@ -176,7 +178,7 @@ class History:
         ranked = []
         for thing, trail in self._sightings(self._latest(known)).items():
             score, came = max(scores.get(thing, 0.0) for scores in known), _came_or_went(trail)
-            if score >= self._least(trail, came):
+            if is_taught or score >= self._least(trail, came, phrase.nouns):
                 score *= 1 if came or is_taught else _IF_UNMOVED
                 ranked.append((score, trail[-1].begun(), trail[0].ended(), trail))
         is_bare = phrase == Phrase(phrase.nouns, plural=phrase.plural, unchecked=phrase.unchecked)
@@ -189,14 +191,24 @@ class History:
             )
         ]
 
-    def _least(self, trail: list[Sighting], came: bool) -> float:
-        """What came or went may be a guess. The rest must fit plainly, or as well as their own names."""
-        last = trail[0].stay
+    def _least(self, trail: list[Sighting], came: bool, nouns: tuple[str, ...]) -> float:
+        """What came or went may be a guess, though not a piano. The rest must fit as well as their own names.
+
+        A memory is asked for many things that are not there, and a rare one is the likelier to be a mistake.
+        """
+        last, lexicon = trail[0].stay, self.scenes.lexicon
+        labels = {label for noun in nouns for label in lexicon.labels(split_words(noun))}
         if all(each.stay.arrived and not each.is_firm and not each.lasts for each in trail):
             return self._threshold if last.label == "person" else _GLIMPSED
-        if came:
+        if came and (not labels or any(map(is_portable, labels))):
             return GUESSED * self._threshold
-        return min(max(0.95 * last.score, self._threshold), WORTH_TELLING * self._threshold)
+        rarity = min(map(self._rarity, labels), default=last.label != "person")
+        return max(_AS_WELL * last.score, self._threshold * (1 + _IF_RARE * rarity))
+
+    @cached_property
+    def _rarity(self) -> Callable[[str], float]:
+        scenes = (self.scenes.at(moment.viewing, moment.time) for moment in self.latest)
+        return next((scene.observation.rarity for scene in scenes if scene), lambda label: 0.0)
 
     def _latest(self, known: list[dict[int, float]]) -> set[int]:
         """Of the things that score enough, the last to be seen. A long memory holds thousands."""

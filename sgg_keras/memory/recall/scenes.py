@@ -120,6 +120,7 @@ class Scene:
 class Scenes:
     def __init__(self, store: Store, relater: OpenRelater) -> None:
         self._store, self._relater, self.index = store, relater, Index(store, relater)
+        self.lexicon = relater.programs.lexicon
         self._kept: OrderedDict[object, OpenObservation] = OrderedDict()
 
     def at(self, viewing: Viewing, time: float, including: Stay | None = None) -> Scene | None:

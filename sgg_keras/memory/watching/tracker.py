@@ -55,7 +55,7 @@ class Tracker:
                 self.news[spot] = track
             elif track.missed and spot.left is not None:
                 if track.bare_since is not None and (time - track.bare_since >= _BARE or is_last):
-                    self._lose(track, Ending.GONE)
+                    self._lose(track, Ending.HIDDEN if self._is_under_something(spot) else Ending.GONE)
                 elif track.bare_since is None and (time - spot.left >= _COVERED or is_last):
                     self._lose(track, Ending.HIDDEN)
         return rested
@@ -175,7 +175,10 @@ class Tracker:
                 continue
             if is_intact(track):
                 self._return(track, _spot(track.spot.box, changes, False))
-            elif not is_covered(track) and changes.last_motion < changes.time:
+            elif (
+                not (is_covered(track) or self._is_under_something(track.spot))
+                and changes.last_motion < changes.time
+            ):
                 track.spot.ending, self.news[track.spot] = Ending.GONE, track
         for track in unfound:
             spot = track.spot
@@ -192,6 +195,13 @@ class Tracker:
                     track.bare_since = None
                 elif track.bare_since is None:
                     track.bare_since = changes.time
+
+    def _is_under_something(self, spot: Spot) -> bool:
+        """A thing that was put down since, which need be no larger."""
+        over = [t for t in self.present if t.views and t.spot.start > spot.start and t.spot.left is None]
+        return bool(
+            spot.resting and (area(intersection(boxes_of(over), spot.box)) > 0.6 * area(spot.box)).any()
+        )
 
     def _return(self, track: Track, spot: Spot) -> None:
         self.absent.remove(track)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
 
+from sgg_keras.errors import InputError
 from sgg_keras.inference.folders import Folder
 from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
 from sgg_keras.memory.recall.asking import Recall
@@ -72,7 +73,7 @@ def watch(
     with ExitStack() as stack:
         frames = stack.enter_context(closing(footage.frames(viewing.length if viewing else 0.0)))
         if (first := next(frames, None)) is None:
-            return result
+            raise InputError(f"{footage.name} gave no frame.")
         if viewing is None:
             with store.transaction(writing=True):
                 viewing = store.add_viewing(
