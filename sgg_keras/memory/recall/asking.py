@@ -113,7 +113,7 @@ class Recall:
         if result.status == "answered" or (result.status == "cannot_tell" and result.matches):
             return result
         bare = replace(wanted, relations=()) if question.form == Form.EXISTS and not question.past else wanted
-        if not (last := next(history.last(bare), None)):
+        if not (last := next(iter(history.last(bare)), None)):
             return whereabouts.never_seen(bare) if result.status == "unsure" else result
         if history.in_view(last):
             return result

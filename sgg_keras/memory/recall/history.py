@@ -1,13 +1,13 @@
 """The stays that a question is about: a thing's last, the one before it, and those that moves ended."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
 from sgg_keras.inference.answers.links import Link, Thing
 from sgg_keras.inference.answers.nouns import GUESSED, Declined
+from sgg_keras.inference.answers.observation import Observation
 from sgg_keras.language.parsing.known import split_words
 from sgg_keras.language.program import Phrase
 from sgg_keras.language.things import kind_of
@@ -90,22 +90,26 @@ class History:
     def in_view(self, sighting: Sighting) -> bool:
         return sighting.lasts and sighting.moment in self.latest
 
-    def last(self, phrase: Phrase) -> Iterator[Sighting]:
-        """The last sighting of each thing that fits: those in view first, and then the latest first."""
+    def last(self, phrase: Phrase, and_gone: bool = False) -> list[Sighting]:
+        """The things that fit and are in view, the last to come first; or else, or too, the last to go."""
         trails = self._trails(phrase) if phrase.nouns else self._all_in_view()
         lasts = sorted(
             (trail[0] for trail in trails),
             key=lambda each: (self.in_view(each), self.in_view(each) or each.ended(), each.begun()),
             reverse=True,
         )
-        fitting: dict[int, dict[int, Thing]] = {}
-        for sighting in islice(lasts, _MOST_TRIED if phrase.nouns else None):
+        found: list[Sighting] = []
+        fitting: dict[Observation, dict[int, Thing]] = {}
+        for sighting in lasts[: _MOST_TRIED if phrase.nouns else None]:
+            if found and not self.in_view(found[-1] if and_gone else sighting):
+                break
             scene = sighting.scene
-            if id(scene.observation) not in fitting:
-                fitting[id(scene.observation)] = _fitting(phrase, scene)
-            if thing := fitting[id(scene.observation)].get(sighting.stay.id):
+            if scene.observation not in fitting:
+                fitting[scene.observation] = _fitting(phrase, scene)
+            if thing := fitting[scene.observation].get(sighting.stay.id):
                 sighting.thing, sighting.word, sighting.noun = thing, thing.word, " or ".join(phrase.nouns)
-                yield sighting
+                found.append(sighting)
+        return found
 
     def trail(self, sighting: Sighting, phrase: Phrase | None = None) -> list[Sighting]:
         """Where it rested before, latest first. With `phrase`, also as whatever else went by that name."""

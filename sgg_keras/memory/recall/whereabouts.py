@@ -1,7 +1,6 @@
 """Answers to where and when, and to what has moved."""
 
 from dataclasses import replace
-from itertools import islice
 
 from sgg_keras.inference.answers.speaking import listing
 from sgg_keras.language.answer import Answer
@@ -24,14 +23,11 @@ def never_seen(wanted: Phrase) -> Answer:
 def last_place(question: Question, history: History) -> Answer:
     """For where a thing is, and when it was last seen."""
     assert question.phrase
-    sightings = history.last(question.phrase)
-    if not (first := next(sightings, None)):
+    if not (lasts := history.last(question.phrase)):
         return never_seen(question.phrase)
-    told, with_start = Told(first, history), question.form == Form.WHEN
-    fellows = [first, *filter(history.in_view, islice(sightings, 11))] if history.in_view(first) else []
-    fellows = [
-        each for each in fellows if each is first or each.thing.score >= first.scene.lookup().nouns.threshold
-    ]
+    first, told, with_start = lasts[0], Told(lasts[0], history), question.form == Form.WHEN
+    threshold = first.scene.calibration.seen_threshold
+    fellows = [first, *(each for each in lasts[1:] if each.thing.score >= threshold)]
     answer = _several(fellows, history) if fellows[1:] else _one(told, with_start)
     return hedged(replace(answer, value=told.when) if with_start else answer, first, question.phrase)
 
@@ -53,7 +49,7 @@ def hedged(answer: Answer, sighting: Sighting, wanted: Phrase) -> Answer:
 
 def place_before(question: Question, history: History) -> Answer:
     assert question.phrase
-    if not (lasts := list(islice(history.last(question.phrase), 12))):
+    if not (lasts := history.last(question.phrase)):
         return never_seen(question.phrase)
     for last in lasts:
         if origin := history.origin(last, question.phrase):
@@ -87,7 +83,7 @@ def moves(question: Question, history: History) -> Answer:
         text = " ".join(dict.fromkeys(each.text for each in told)) + more
         matches = [match for each in told for match in each.matches]
         return replace(told[0], text=text, value=moved[0].stay.label, matches=matches)
-    if not (lasts := list(islice(history.last(wanted), 12))):
+    if not (lasts := history.last(wanted, and_gone=True)):
         return never_seen(wanted)
     if moved := [each for each in lasts if history.has_moved(each)]:
         last = max(moved, key=history.changed)

@@ -105,6 +105,10 @@ class Changes:
         if (was_changed or is_change(self.changed)) and is_change(motion := self.view.differs(before)):
             self.stirred[motion], self.last_motion = time, time
 
+    def is_stark(self) -> bool:
+        """Whether more than a soft shadow has come since the model looked."""
+        return is_change(self.view.differs(self._anchor, _STARK))
+
     def mark_looked(self) -> None:
         self._anchor, self.looked, self.changed = self.view, self.time, np.zeros_like(self.changed)
         self.unchanged = self.time

@@ -105,6 +105,8 @@ class Watcher:
         if not is_change(changes.changed):
             self._bustle *= changes.time - changes.last_motion < _LATEST
             return changes.time > changes.last_motion == changes.looked and len(changes.patches()) > 0
+        if not changes.is_stark():
+            return changes.time - changes.unchanged >= _LATEST
         if changes.last_motion < changes.time:
             return waited >= _SOONEST or self._bustle < 10
         # Counted from the last frame without change, since the first stir shows little.
