@@ -204,9 +204,9 @@ class History:
         labels = {label for noun in nouns for label in lexicon.labels(split_words(noun))}
         if all(each.stay.arrived and not each.is_firm and not each.lasts for each in trail):
             return self._threshold if last.label == "person" else _GLIMPSED
-        if came and (not labels or any(map(is_portable, labels))):
-            return GUESSED * self._threshold
         rarity = min(map(self._rarity, labels), default=last.label != "person")
+        if came and (not labels or any(map(is_portable, labels))):
+            return self._threshold * (GUESSED + _IF_RARE * rarity)
         return max(_AS_WELL * last.score, self._threshold * (1 + _IF_RARE * rarity))
 
     @cached_property
