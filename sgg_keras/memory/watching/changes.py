@@ -12,7 +12,7 @@ _SIDE = 192
 # In pixels of the thumbnail: the shake that is undone, beyond the one pixel that never counts.
 _SHAKE = 4
 # Differences of brightness: the least that counts, and one that a soft shadow does not reach.
-_LEVELS, _STARK = 14, 32
+_LEVELS, STARK = 14, 32
 _LEAST_PIXELS = 4
 # A pixel that has kept still for this many seconds is part of the scene.
 _ABSORBED = 2.0
@@ -107,7 +107,7 @@ class Changes:
 
     def is_stark(self) -> bool:
         """Whether more than a soft shadow has come since the model looked."""
-        return is_change(self.view.differs(self._anchor, _STARK))
+        return is_change(self.view.differs(self._anchor, STARK))
 
     def mark_looked(self) -> None:
         self._anchor, self.looked, self.changed = self.view, self.time, np.zeros_like(self.changed)
@@ -120,7 +120,7 @@ class Changes:
 
     def patches(self) -> np.ndarray:
         """K×4 boxes, in pixels of the picture, round what is plainly new and has stopped moving."""
-        mask, stark = (self.view.differs(self.scene, levels) for levels in (_LEVELS, _STARK))
+        mask, stark = (self.view.differs(self.scene, levels) for levels in (_LEVELS, STARK))
         parts, _ = ndimage.label(ndimage.binary_dilation(mask, iterations=2))
         parts *= mask
         boxes = []

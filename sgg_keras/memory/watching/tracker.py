@@ -4,17 +4,17 @@ The pixels have the first word. A thing whose pixels are unchanged is still ther
 of it, and nothing new is believed where nothing has changed.
 """
 
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
-from sgg_keras.graphs.boxes import area, intersection
+from sgg_keras.graphs.boxes import area, enclosing, intersection
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.memory.closeups import PER_SHEET
 from sgg_keras.memory.looks import SAME_PLACE, is_portable, overlaps
 from sgg_keras.memory.records import Ending
 from sgg_keras.memory.watching import sifting
-from sgg_keras.memory.watching.changes import Changes, is_everywhere
+from sgg_keras.memory.watching.changes import STARK, Changes, is_everywhere
 from sgg_keras.memory.watching.tracks import FAINT, SURE, Spot, Track, boxes_of, matched
 
 # Seconds after which a thing is at rest, if it keeps quite still and if it trembles.
@@ -167,8 +167,14 @@ class Tracker:
 
         def is_covered(track: Track) -> bool:
             """What covers a thing reaches beyond it. Taking a thing leaves its surroundings as they were."""
-            covering = differs(track.view) & differs(track.missed)
-            return track.spot.resting and changes.share_around(covering, track.spot.box) >= _COVERING
+            box, others = track.spot.box, boxes_of([each for each in unfound if is_portable(each.label)])
+            # A cup may have gone with its saucer.
+            along = others[
+                (area(intersection(others, box)) > 0.5 * area(box)) & (area(others) < 4 * area(box))
+            ]
+            covering = differs(track.view, STARK) & differs(track.missed, STARK)
+            whole = np.array(reduce(enclosing, along.tolist(), box.tolist()))
+            return track.spot.resting and changes.share_around(covering, whole) >= _COVERING
 
         for track in [track for track in self.absent if track.spot.ending == Ending.HIDDEN]:
             if changes.share(changes.changed, track.spot.box) < _DISTURBED:

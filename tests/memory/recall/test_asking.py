@@ -24,6 +24,7 @@ def test_a_thing_that_is_gone_was_last_seen(memory):
         False,
         "right",
     )
+    assert "covered" not in answer.text
     assert answer.last_seen == pytest.approx(8.8) == answer.to_dict()["last_seen"]
 
 
