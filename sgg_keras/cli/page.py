@@ -87,7 +87,7 @@ def _page(predictor: Predictor, folder: Path) -> gr.Blocks:
 
     with gr.Blocks(title="sgg-keras", analytics_enabled=False) as page:
         gr.Markdown(
-            "# What is where?\nGive a photo or a video, and then ask. Nothing leaves the machine that runs this page."
+            "# What is where?\nGive a photo or a video, and ask. It stays on the machine that runs this."
         )
         given = gr.State()
         upload = gr.UploadButton("Choose a photo or a video", variant="primary")

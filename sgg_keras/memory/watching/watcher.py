@@ -237,13 +237,9 @@ class Watcher:
         features, _ = self.store.sights([stay.sight for stay in stays], self.relater.owl.feature_width)
         self._old_sights = {stay.thing: (stay.sight, row) for stay, row in zip(stays, features, strict=True)}
         scale = np.tile(np.divide(self.size, (last.width, last.height)), 2)
-        return [
-            Track(
-                s.label,
-                s.score,
-                row,
-                Spot(s.box * scale, 0, 0, 0, False, ending=Ending.UNWATCHED),
-                thing=s.thing,
-            )
-            for s, row in zip(stays, features, strict=True)
-        ]
+        tracks = []
+        for stay, row in zip(stays, features, strict=True):
+            ending = Ending.GONE if stay.ending == Ending.GONE else Ending.UNWATCHED
+            spot = Spot(stay.box * scale, 0, 0, 0, False, ending=ending)
+            tracks.append(Track(stay.label, stay.score, row, spot, thing=stay.thing))
+        return tracks
