@@ -1,7 +1,7 @@
 """Tracing functions into graphs, on either Keras backend."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import keras
@@ -20,6 +20,22 @@ def compiled(function: Callable[..., Any], signature: list[Any]) -> Callable[...
 
     specs = keras.tree.map_structure(lambda tensor: tf.TensorSpec(tensor.shape, tensor.dtype), signature)
     return tf.function(function, input_signature=specs, autograph=False)
+
+
+@contextmanager
+def untraced() -> Iterator[None]:
+    """TensorFlow runs the block op by op, which for a single picture is quicker than tracing first."""
+    if keras.backend.backend() == "jax":
+        yield
+        return
+    import tensorflow as tf
+
+    before = tf.config.functions_run_eagerly()
+    tf.config.run_functions_eagerly(True)
+    try:
+        yield
+    finally:
+        tf.config.run_functions_eagerly(before)
 
 
 def outside_traces() -> AbstractContextManager[Any]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sgg_keras.cli.inputs import ModelOption, require
+from sgg_keras.cli.inputs import ModelOption, paced_for, require
 from sgg_keras.cli.terminal import JsonFlag, print_json, printable, start_keras
 from sgg_keras.errors import InputError
 
@@ -34,7 +34,8 @@ def ask(
         with Memory(image, model) as memory:
             answers = [memory.ask(question, at)]
     else:
-        answers = load(model).ask([image], question)
+        with paced_for([image], model):
+            answers = load(model).ask([image], question)
     if not answers:
         raise InputError(f"{image} is empty. It needs a line of JSON for each image.")
     for answer in answers:

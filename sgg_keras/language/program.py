@@ -67,4 +67,5 @@ class Question:
     empty: bool | None = None  # EMPTY: true for "free", false for "taken".
     topic: Topic | None = None  # BEYOND.
     place: str | None = None  # The "kitchen" of "in the kitchen".
+    whether: bool = False  # WHAT: "Is there anything in it?", which does not presume that there is.
     past: bool = False  # "Have you seen" or "was there", which a memory answers from all that it has seen.

@@ -249,4 +249,5 @@ def test_the_chair_is_the_one_in_front_and_who_is_told_by_side(predictor):
 def test_a_presupposed_action_gets_a_guess_only_where_it_is_possible(predictor):
     ask = drawn(predictor, ({"person": 0}, [200, 40, 440, 470]), ({"frisbee": 0}, [400, 180, 470, 230]))
     assert ask("What is the man throwing?").value == "frisbee"
+    assert ask("Is the man throwing anything?").status != "unsure"
     assert ask("What is the man riding?").status == "not_seen"

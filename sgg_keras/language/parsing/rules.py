@@ -166,7 +166,7 @@ RULES: tuple[tuple[Question, *tuple[str, ...]], ...] = (
     (Question(Form.EMPTY, empty=True), "BE {phrase} (?:empty|free|vacant|unoccupied|clear|available)"),
     (Question(Form.EMPTY, empty=False), "BE {phrase} (?:taken|occupied|in use)"),
     (
-        Question(Form.WHAT, _ANYTHING),
+        Question(Form.WHAT, _ANYTHING, whether=True),
         "(?:(?:SEE|BE) )?(?:anything|something) {modifiers}",
         "(?!SEE)(?=(?:BE|DO) ){modifiers} (?:anything|something)",
     ),

@@ -47,10 +47,13 @@ def what(question: Question, lookup: Lookup) -> Answer:
     assert wanted
     is_usual = not wanted.nouns and not any(relation.inverse for relation in wanted.relations)
     if is_usual and (wanted.relations or not wanted.side) and (guesses := lookup.observation.guesses(wanted)):
-        return _guessed(wanted, guesses, lookup)
+        guess = _guessed(wanted, guesses, lookup)
+        if guess.status == "answered" or not question.whether:
+            return guess
     things, anchors, links = lookup.find(wanted)
     if not things:
-        return _possible_action(wanted, anchors, lookup) or Answer(_nothing(wanted, anchors), "not_seen")
+        possible = None if question.whether else _possible_action(wanted, anchors, lookup)
+        return possible or Answer(_nothing(wanted, anchors), "not_seen")
     if not links or wanted.extreme or any(relation.predicate == "between" for relation in wanted.relations):
         things = _in_view(
             things if wanted.nouns or wanted.extreme else _plainest(things, lookup), wanted, lookup
@@ -61,6 +64,9 @@ def what(question: Question, lookup: Lookup) -> Answer:
         links = _as_done(links, wanted, lookup)
         best = links[0].object
     else:
+        plain = [link.subject for link in links]
+        plain = plain if wanted.nouns else _plainest(plain, lookup)
+        links = [link for link in links if link.subject in plain]
         links = [link._replace(subject=_told_apart(link.subject, wanted, lookup)) for link in links]
         best = links[0].subject
     return Answer(sentences([told(links)]), "answered", best.label, links[0].score, lookup.matches(links))
@@ -207,6 +213,8 @@ def _guessed(wanted: Phrase, guesses: dict[str, np.ndarray], lookup: Lookup) -> 
     if not is_sure and len(slots) == 2 and anchors and (more := _also_there(found[0], wanted, lookup)):
         listed = listing([best, *(link.subject for link in more)], 4)
         text, found = f"There may be {listed} {whereabouts(wanted)}.", found + more
+    if faint := next((meant.noun for _, meant in lookup.meant if meant.faint), None):
+        text, is_sure = f"I am not sure that I see {indefinite(faint)}. {text}", False
     return Answer(
         text, "answered" if is_sure else "unsure", name, best.score, lookup.matches([*found, *anchors[1:]])
     )
