@@ -17,9 +17,7 @@ commands = Typer()
 
 Data = Annotated[
     Path,
-    Argument(
-        help="A scene-graph file or folder, or VRD, VG150, Open Images, COCO, RelTR or Label Studio data."
-    ),
+    Argument(help="Scene-graph files, or VRD, VG150, Open Images, COCO, RelTR, Label Studio or YOLO data."),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
 BoxFrame = Annotated[

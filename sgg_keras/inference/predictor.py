@@ -67,7 +67,8 @@ class Predictor:
             mode: `predcls`, `sgcls` or `sgdet`; by default the one that uses all that is given.
             find: Look for these things too, whatever they are called.
             **objects: Your own `boxes` (N×4 pixel corners) and `labels`, and optionally their `scores`,
-                their `features` (N×D) and the picture's `size` (width, height).
+                their `features` (N×D) and the picture's `size` (width, height). Or `detections`: a
+                supervision `Detections` or an Ultralytics result.
         """
         if sources.is_many(image) and not objects:
             results = list(self.stream(image, top=top, balance=balance, mode=mode, find=find))
@@ -150,7 +151,8 @@ class Predictor:
             return scene
         if self._relater.modes == ("sgdet",):
             raise InputError(f"This model finds objects itself and takes no boxes. {FOR_BOXES}")
-        return sources.with_objects(scene, **objects)
+        add = sources.with_detections if "detections" in objects else sources.with_objects
+        return add(scene, **objects)
 
     def _predict(
         self, window: Sequence[SceneGraph | Failure], request: Request

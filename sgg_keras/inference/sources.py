@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +16,7 @@ from sgg_keras.data.formats.sizes import measured
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.boxes import check_boxes
 from sgg_keras.graphs.scene_graph import SceneGraph
+from sgg_keras.inference.detections import objects_in
 from sgg_keras.inference.folders import Folder
 from sgg_keras.pictures.frame import Frame
 from sgg_keras.pictures.opening import PictureSource, open_picture, picture_size
@@ -23,7 +24,17 @@ from sgg_keras.pictures.sizing import PictureFormat
 
 Source: TypeAlias = PictureSource | SceneGraph
 
-_DATASET_SUFFIXES = (*GRAPH_SUFFIXES, ".json", ".csv", ".tsv", ".h5")
+_DATASET_SUFFIXES = (
+    *GRAPH_SUFFIXES,
+    ".json",
+    ".csv",
+    ".tsv",
+    ".h5",
+    ".yaml",
+    ".yml",
+    "classes.txt",
+    ".names",
+)
 
 
 @dataclass(frozen=True)
@@ -114,6 +125,23 @@ def scene_of(source: Source, sizing: PictureFormat | None) -> SceneGraph:
         picture = open_picture(source)
         width, height = picture.size
     return SceneGraph(frame=Frame(picture), width=width, height=height, labelled=False)
+
+
+def with_detections(scene: SceneGraph, detections: Any, labels: Any = None, **others: Any) -> SceneGraph:
+    """As `with_objects`, from another library's detections."""
+    if clash := sorted(others.keys() & {"boxes", "scores"}):
+        raise InputError(f"`detections` has its own {clash[0]}. Leave one of the two out.")
+    found = objects_in(detections, labels)
+    ids, size = found.pop("ids"), found["size"]
+    if size and scene.width and size != (scene.width, scene.height):
+        raise InputError(
+            f"detections: they are for a picture of {size[0]}×{size[1]} pixels, and this one, upright, has "
+            f"{scene.width}×{scene.height}. Give the picture that the detector was given."
+        )
+    given = with_objects(scene, **found | others)
+    if ids is None:
+        return given
+    return replace(given, data=given.data | {"id": np.fromiter(map(int, ids), object)})
 
 
 def with_objects(

@@ -19,7 +19,8 @@ __all__ = ["Dataset", "read_dataset", "read_graphs", "with_sizes", "write_graphs
 # It defines `FORMAT`, `LOOKS_FOR`, `open_dataset(path)`, which gives None for a path in another format, and
 # `BOX_FRAME`: the frame of a turned photo that its boxes are in, or None if that varies with the tool.
 _MODULES = (
-    "json_lines", "vrd", "vg150", "open_images_json", "open_images_csv", "label_studio", "reltr", "coco",
+    "json_lines", "published.vrd", "published.vg150", "published.open_images_json",
+    "published.open_images_csv", "tools.label_studio", "published.reltr", "tools.coco", "tools.yolo",
 )  # fmt: skip
 
 

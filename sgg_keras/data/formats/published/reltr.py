@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from sgg_keras.data.formats import coco
 from sgg_keras.data.formats.dataset import UNSPLIT, Dataset, files_by_split, split_named
 from sgg_keras.data.formats.locating import DATA_FILES, note_unread
 from sgg_keras.data.formats.parsing import Name, convert, read_json
+from sgg_keras.data.formats.tools import coco
 from sgg_keras.errors import InputError, faults_in
 from sgg_keras.graphs.scene_graph import SceneGraph
 

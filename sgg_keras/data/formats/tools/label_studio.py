@@ -16,6 +16,7 @@ from sgg_keras.data.formats.dataset import Dataset, files_by_split
 from sgg_keras.data.formats.locating import DATA_FILES, locate, note_unread, visible
 from sgg_keras.data.formats.parsing import Coordinate, FileName, Name, Side, convert, read_json, read_text
 from sgg_keras.errors import InputError, faults_in
+from sgg_keras.files import is_file
 from sgg_keras.graphs.boxes import Box, hull
 from sgg_keras.graphs.scene_graph import SceneGraph
 
@@ -25,6 +26,8 @@ FORMAT = "Label Studio"
 LOOKS_FOR = "its JSON export: a list of tasks with `data` and `annotations`"
 # It measures the picture as the browser shows it.
 BOX_FRAME = "upright"
+OWN_FILE = "picture_file"
+"""The key of a task's `data` in which pre-annotations say where the picture is on this machine."""
 _SHAPES = ("rectangle", "polygon", "ellipse")
 _UNNAMED_RELATIONS = "relations without a label"
 _PICTURE = re.compile(r"\.(jpe?g|png|webp|bmp|gif|tiff?|avif|hei[cf])($|\?)", re.IGNORECASE)
@@ -106,6 +109,8 @@ def _is_export(file: Path, named: bool) -> bool:
         raise InputError(
             f"{file} is Label Studio's JSON-MIN, which has no relations. Export as JSON instead."
         )
+    if named and '"predictions"' in text and f'"{OWN_FILE}"' in text and '"annotations"' not in text:
+        raise InputError(f"{file} holds pre-annotations. Correct them in Label Studio, and export as JSON.")
     return bool(re.match(r"\s*\[", text)) and '"data"' in text and '"annotations"' in text
 
 
@@ -201,6 +206,8 @@ def _rows(relation: _Relation, positions: dict[str, int], known: set[str], omitt
 def _picture(data: dict[str, Any], tag: str) -> str:
     """The export does not say which key of `data` the picture's tag reads."""
     texts = {key: value for key, value in data.items() if isinstance(value, str)}
+    if OWN_FILE in texts and is_file(Path(texts[OWN_FILE])):
+        return texts[OWN_FILE]
     keys = [key for key in (tag, "image") if key in texts][:1]
     keys = keys or [key for key in texts if len(texts) == 1 or _PICTURE.search(texts[key])]
     if len(keys) != 1:

@@ -1,0 +1,1 @@
+"""The layouts in which scene-graph datasets were published."""
