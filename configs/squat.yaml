@@ -6,7 +6,7 @@ data:
   pictures: optional
   augmentation: {mirror: true, drop_objects: 0.25, blank_labels: 0.1, shift: 0.1, scale: 0.3, jitter: 0.03}
   sampling: {threshold: 0.01, drop_rate: 0.0, unbiased: true}
-detector: {kind: faster_rcnn}
+detector: {kind: auto}
 model:
   width: 128
   layers: 2
@@ -24,7 +24,7 @@ model:
 training:
   epochs: 10
   min_epoch_size: 400
-  min_attention_images: 1000
+  choose_attention: true
   balance_cost: 0.02
   monitor: [R@50, mR@50]
   batch_size: 32

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sgg_keras.cli.terminal import percent, print_table
+from sgg_keras.evaluation import FIGURES
 
 # By the part of a key before "@", in the order of the rows.
 _PROTOCOLS = {
@@ -48,6 +49,27 @@ def print_scores(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None:
         protocol = unexplained.pop(key.partition("@")[0], "")
         rows.append((key, *(percent(result.get(key)) for result in results), protocol))
     print_table(f"{title} (percent{_matching(results[0])})", ("Metric", *columns, "Protocol"), rows)
+
+
+def print_verdict(title: str, result: Mapping[str, Any]) -> None:
+    """A few figures. A result from before format 3 has no intervals and no ceilings."""
+    verdict = result.get("verdict", {})
+    columns: dict[str, Any] = {f"balance {result['balance']:g}" if "balance" in result else "model": result}
+    columns["95% interval"] = verdict.get("intervals")
+    if result.get("balance"):
+        columns["balance 0"] = result["balance_0"]
+    columns |= {"frequency": result.get("frequency"), "ceiling": verdict.get("ceilings")}
+    columns = {name: figures for name, figures in columns.items() if figures}
+    rows = [
+        (key, *(_cell(figures.get(key)) for figures in columns.values()), _PROTOCOLS[key.partition("@")[0]])
+        for key in (*FIGURES, "AP50")
+        if key in result
+    ]
+    print_table(f"{title} (percent{_matching(result)})", ("Metric", *columns, "Protocol"), rows)
+
+
+def _cell(value: float | list[float] | None) -> str:
+    return " to ".join(map(percent, value)) if isinstance(value, list) else percent(value)
 
 
 def print_predicates(columns: Mapping[str, Mapping[str, Any]]) -> None:

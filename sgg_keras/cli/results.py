@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sgg_keras.cli.reports import print_scores
-from sgg_keras.cli.terminal import print_json
+from sgg_keras.cli.reports import print_scores, print_verdict
+from sgg_keras.cli.terminal import percent, print_json, printable
+from sgg_keras.evaluation import FIGURES
 from sgg_keras.graphs.modes import MODES
 
 _CAVEATS = {True: "", False: ", NOT HELD OUT", None: ", NOT KNOWN TO BE HELD OUT"}
@@ -16,17 +17,19 @@ def print_result(name: str, result: Mapping[str, Any], as_json: bool) -> None:
         return
     sample = ", FROM THE SMALL SAMPLE of Fashion-MNIST" if result["from_sample"] else ""
     title = f"{name} on {result['split']}{_CAVEATS[result.get('held_out', True)]}{sample}"
-    if "mode" not in result:
+    if "mode" not in result and "AP50" not in result:
         print_scores(title, {"model": result})
         return
-    columns = {
-        f"balance {result['balance']:g}": {key: value for key, value in result.items() if key != "balance"}
-    }
-    columns.setdefault("balance 0", result["balance_0"])
     attention = ", without attention" if result.get("message_passing") == "none" else ""
-    print_scores(f"{title}, {MODES[result['mode']]}{attention}", columns | {"frequency": result["frequency"]})
-    for other in result.get("other_modes", {}).values():
-        print_result(name, other, as_json)
+    print_verdict(f"{title}, {MODES[result['mode']]}{attention}" if "mode" in result else title, result)
+    lines = [result.get("verdict", {}).get("sentence")]
+    for mode, other in result.get("other_modes", {}).items():
+        lines.append(f"{MODES[mode]}: {', '.join(f'{key} {percent(other[key])}' for key in FIGURES)}.")
+    for part, choice in result.get("chosen", {}).items():
+        figures = ", ".join(f"{name} {percent(value)}" for name, value in choice["validation"].items())
+        lines.append(f"Validation chose the {part} {choice['name']}, by {choice['by']}: {figures}.")
+    lines.append("--json gives every figure, as a run's metrics.json does.")
+    print(printable("\n".join(filter(None, lines))))
 
 
 def print_answers(name: str, result: Mapping[str, Any], as_json: bool) -> None:

@@ -17,6 +17,10 @@ Mode = Annotated[str | None, Option(help="For SQUAT: predcls, sgcls or sgdet.")]
 Detections = Annotated[
     Path | None, Option(help="A scene-graph file of your own detector's objects, for SGDet.")
 ]
+Start = Annotated[
+    str | None,
+    Option("--from", metavar="MODEL", help="Fine-tune this pretrained name, run folder or .keras file."),
+]
 Out = Annotated[Path | None, Option(help="The run folder. Default: under runs/, named after the task.")]
 Overrides = Annotated[
     list[str] | None,
@@ -30,6 +34,7 @@ def task_of(
     settings: list[str] | None,
     mode: str | None = None,
     detections: Path | None = None,
+    start: str | None = None,
 ) -> "Task":
     from sgg_keras.settings import locate
 
@@ -39,7 +44,7 @@ def task_of(
     start_keras()
     from sgg_keras.tasks.loading import load_task
 
-    return load_task(name, data, overrides)
+    return load_task(name, data, overrides, start)
 
 
 def parse_overrides(settings: list[str] | None) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from sgg_keras.cli.results import print_answers, print_result
-from sgg_keras.cli.task_options import Data, Detections, Mode, Out, Overrides, TaskName, task_of
+from sgg_keras.cli.task_options import Data, Detections, Mode, Out, Overrides, Start, TaskName, task_of
 from sgg_keras.cli.terminal import JsonFlag, print_json, print_table, printable, start_keras
 from sgg_keras.errors import InputError
 
@@ -16,7 +16,7 @@ commands = typer.Typer()
 @commands.command("list")
 def list_all(as_json: JsonFlag = False) -> None:
     """Show the tasks, recipes and pretrained models."""
-    from sgg_keras.inference.loading import PRETRAINED
+    from sgg_keras.pretrained import PRETRAINED
     from sgg_keras.settings import read_yaml, shipped
 
     def described(folder: str, *keys: str) -> dict[str, dict[str, Any]]:
@@ -46,12 +46,13 @@ def train(
     data: Data = None,
     mode: Mode = None,
     detections: Detections = None,
+    start: Start = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train and test one model. The same command again resumes it."""
-    loaded = task_of(task, data, overrides, mode, detections)
+    loaded = task_of(task, data, overrides, mode, detections, start)
     from sgg_keras.training.runs import train
 
     if result := train(loaded, out):  # Of several hosts, only the chief has one.
@@ -75,10 +76,13 @@ def evaluate(
         Path | None,
         typer.Option(metavar="FILE", help="Answers that count alike. Default: same-names.json beside them."),
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw where the model goes wrong into this folder.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model, beside the frequency table or the blind baseline where there is one."""
-    if questions and any(option is not None for option in (data, split, mode, detections, balance)):
+    if questions and any(option is not None for option in (data, split, mode, detections, balance, report)):
         raise InputError("--questions scores answers, so it goes only with --same-names and --json.")
     if same_names and not questions:
         raise InputError("--same-names is for answers. Add --questions FILE.")
@@ -89,7 +93,7 @@ def evaluate(
     if questions:
         print_answers(model, evaluate_questions(model, questions, same_names), as_json)
         return
-    print_result(model, evaluate(model, data, split, mode, balance, detections), as_json)
+    print_result(model, evaluate(model, data, split, mode, balance, detections, report), as_json)
 
 
 @commands.command()

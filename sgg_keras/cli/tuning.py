@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 from sgg_keras.cli.results import print_result
-from sgg_keras.cli.task_options import Data, Detections, Mode, Out, Overrides, TaskName, task_of
+from sgg_keras.cli.task_options import Data, Detections, Mode, Out, Overrides, Start, TaskName, task_of
 from sgg_keras.cli.terminal import JsonFlag, percent, print_table
 
 commands = Typer()
@@ -23,6 +23,7 @@ def tune(
     data: Data = None,
     mode: Mode = None,
     detections: Detections = None,
+    start: Start = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: JsonFlag = False,
@@ -32,7 +33,7 @@ def tune(
         # Otherwise the first process takes all of a GPU's memory.
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    loaded = task_of(task, data, overrides, mode, detections)
+    loaded = task_of(task, data, overrides, mode, detections, start)
     from sgg_keras.search.hyperband import tune
 
     fixed = [setting.partition("=")[0].strip() for setting in overrides or ()]

@@ -1,9 +1,11 @@
 """What SQUAT needs of an object detector, and what a task needs of its settings."""
 
+import hashlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import keras
+import numpy as np
 
 from sgg_keras.detectors.precision import native_dtype
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -45,6 +47,16 @@ class Detector(keras.layers.Layer):
         """The detector to score on data with these labels: itself, unless it can look for any."""
         return self
 
+    def weights_digest(self, prefix: bytes = b"") -> str:
+        digest = hashlib.sha256(prefix)
+        for weight in self.weights:
+            digest.update(keras.ops.convert_to_numpy(weight).tobytes())
+        return digest.hexdigest()[:32]
+
+    def as_settings(self) -> dict[str, Any]:
+        """The `detector:` section of a task that fine-tunes it; empty if the task's own is to stay."""
+        return {}
+
     def compute_output_spec(
         self, image: Any, image_extent: Any, image_size: Any, boxes: Any = None, precision: str = "float32"
     ) -> dict[str, keras.KerasTensor]:
@@ -64,6 +76,26 @@ class DetectorSettings(Settings):
         """All that it can find; None if it takes the data's labels."""
         return None
 
+    def fitted_to(self, train: Sequence[SceneGraph]) -> Self:
+        """With values for the keys that were left to follow from the data."""
+        return self
+
+    def candidates(self, train: Sequence[SceneGraph]) -> "list[DetectorSettings]":
+        """The settings among which validation is to choose, in place of `prepare`."""
+        return []
+
     def prepare(self, labels: Sequence[str], train: Sequence[SceneGraph]) -> Detector:
         """The detector for data with these labels, ready to use: downloaded, or trained on `train`."""
         raise NotImplementedError
+
+    def prepare_from(
+        self, start: Detector | None, labels: Sequence[str], train: Sequence[SceneGraph]
+    ) -> Detector:
+        """As `prepare`, beginning with the weights of `start` where they fit."""
+        return self.prepare(labels, train)
+
+
+def object_limit(train: Sequence[SceneGraph]) -> int:
+    """Room for the objects of a crowded picture, and for as many doubtful ones."""
+    crowded = int(np.percentile([len(graph.labels) for graph in train], 99))
+    return max(32, min(2 * crowded, crowded + 32))

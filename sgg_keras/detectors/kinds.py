@@ -7,9 +7,11 @@ from sgg_keras.detectors.detector import DetectorSettings
 from sgg_keras.errors import suggestion
 
 KINDS: dict[str, type[DetectorSettings]] = {
+    "auto": resolve_name("sgg_keras.detectors.auto:AutoSettings"),
     "faster_rcnn": resolve_name("sgg_keras.detectors.faster_rcnn.settings:FasterRCNNSettings"),
     "detr": resolve_name("sgg_keras.detectors.detr.settings:DetrSettings"),
     "owl": resolve_name("sgg_keras.detectors.owl.settings:OwlSettings"),
+    "adapted_owl": resolve_name("sgg_keras.detectors.owl.adapted.settings:AdaptedOwlSettings"),
 }
 DEFAULT_KIND = "faster_rcnn"
 # Up to 0.2.0, a run over DETR stored every key of Faster R-CNN too, such as these, and used none.

@@ -57,7 +57,7 @@ def draw_graph(graph: SceneGraph, path: str | Path | None = None, top: int = 30)
             spots = start + along * step + 2 * along * (1 - along) * bend * np.array([-step[1], step[0]])
             others = lines[(np.sort(shown.pairs) != sorted((subject, target))).any(axis=1)]
             spots = spots[np.argsort(near_lines(spots, others), kind="stable")]
-        label = "\n".join(_wrapped(name) for name in names)
+        label = "\n".join(wrapped(name) for name in names)
         sheet.text(label + " itself" * (subject == target), spots, "white", size=8.5)
 
     if not graph.labels:
@@ -134,16 +134,16 @@ def _hints(graph: SceneGraph) -> np.ndarray:
     return (middles - middles.min(axis=0)) / max(np.ptp(middles, axis=0).max(), 1)
 
 
-def _wrapped(name: str) -> str:
+def wrapped(name: str, width: int = 16, lines: int = 2) -> str:
     printable = "".join(c if c.isprintable() else " " for c in name)
-    return textwrap.fill(printable, 16, max_lines=2, placeholder="…")
+    return textwrap.fill(printable, width, max_lines=lines, placeholder="…")
 
 
 class _Sheet:
     """A figure measured in inches from its top left: the picture, then panels of the given sizes."""
 
     def __init__(self, graph: SceneGraph, panels: list[np.ndarray]) -> None:
-        self.names = [_wrapped(name) for name in graph.labels]
+        self.names = [wrapped(name) for name in graph.labels]
         frame, at_least = Frame.of(graph), (1200, 1200) if graph.width and graph.height else None
         picture = frame.open(at_least) if frame.exists() else None
         pixels = _picture_size(graph, picture)

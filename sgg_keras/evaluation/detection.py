@@ -2,6 +2,7 @@
 
 import io
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -10,6 +11,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from sgg_keras.evaluation.matching import MIN_IOU, boxes_in_frame
+from sgg_keras.evaluation.resampling import RESAMPLES, image_weights, interval
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 
@@ -34,13 +36,44 @@ class DetectionScorer:
                 rows[name].append((self._images, x1, y1, x2 - x1 + 1, y2 - y1 + 1, score))
 
     def result(self) -> dict[str, Any]:
-        # A label at a time, since pycocotools otherwise visits every label in every image.
-        with redirect_stdout(io.StringIO()):
-            each = [_average_precision(rows, self._found[name]) for name, rows in self._true.items()]
+        each = [evaluation.eval["precision"].mean() for evaluation in self._evaluations()]
         return {"AP50": float(np.mean(each)) if each else None}
 
+    def interval(self) -> list[float]:
+        """Of AP50. A label that a resample happens to lack keeps its figure."""
+        totals = np.zeros(RESAMPLES)
+        resamples = [weights.astype(np.uint8) for weights in image_weights(self._images)]
+        for evaluation in self._evaluations():
+            true, found, right = _matches(evaluation)
+            for index, weights in enumerate(resamples):
+                if not (count := weights[true].sum()):
+                    totals[index] += evaluation.eval["precision"].mean()
+                    continue
+                drawn = np.cumsum(weights[found])[right]
+                hits = np.cumsum(weights[found[right]])
+                best = np.maximum.accumulate(np.append(hits / drawn.clip(1), 0)[::-1])[::-1]
+                totals[index] += best[np.searchsorted(hits / count, evaluation.params.recThrs)].mean()
+        return interval(totals / len(self._true))
 
-def _average_precision(true: list[tuple[float, ...]], found: list[tuple[float, ...]]) -> float:
+    def _evaluations(self) -> Iterator[COCOeval]:
+        """A label at a time, since pycocotools otherwise visits every label in every image."""
+        for name, rows in self._true.items():
+            with redirect_stdout(io.StringIO()):
+                evaluation = _evaluated(rows, self._found[name])
+            yield evaluation
+
+
+def _matches(evaluation: COCOeval) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The image of each true box; and of each found one, best first, its image and whether it is right."""
+    images = [image for image in evaluation.evalImgs if image]
+    true = [image["image_id"] - 1 for image in images for _ in image["gtIds"]]
+    found = np.array([image["image_id"] - 1 for image in images for _ in image["dtIds"]], int)
+    order = np.argsort([-score for image in images for score in image["dtScores"]], kind="stable")
+    right = np.concatenate([image["dtMatches"][0] > 0 for image in images])
+    return np.array(true), found[order], right[order]
+
+
+def _evaluated(true: list[tuple[float, ...]], found: list[tuple[float, ...]]) -> COCOeval:
     evaluation = COCOeval(_as_coco(true), _as_coco(found), "bbox")
     settings = evaluation.params
     settings.imgIds = sorted({row[0] for row in true + found})
@@ -48,7 +81,7 @@ def _average_precision(true: list[tuple[float, ...]], found: list[tuple[float, .
     settings.areaRng, settings.areaRngLbl = [[0, np.inf]], ["all"]
     evaluation.evaluate()
     evaluation.accumulate()
-    return float(evaluation.eval["precision"].mean())
+    return evaluation
 
 
 def _as_coco(rows: list[tuple[float, ...]]) -> COCO:

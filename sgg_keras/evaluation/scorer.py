@@ -86,10 +86,13 @@ class Scorer:
         # How many true rows were first hit at each rank; None once a prediction has boxes of its own.
         self._pairs_given: Counter[int] | None = Counter()
 
-    def add(self, truth: SceneGraph, prediction: SceneGraph | None) -> None:
-        """An image without true relations is skipped, and one without a prediction scores zero."""
+    def add(self, truth: SceneGraph, prediction: SceneGraph | None) -> dict[int, int]:
+        """An image without true relations is skipped, and one without a prediction scores zero.
+
+        Returns the rank at which each true row is hit under the graph constraint.
+        """
         if not truth.predicates:
-            return
+            return {}
         matching = Matching(truth, prediction or SceneGraph(), self._drop_duplicates)
         candidates = matching.candidates(self._predicates)
         constrained = best_per_pair(candidates)
@@ -111,6 +114,7 @@ class Scorer:
                 self._pairs_given = None
             else:
                 self._pairs_given.update(matching.first_hits(given).values())
+        return ranks
 
     def result(self) -> dict[str, Any]:
         """Fractions, ready for JSON; None where there was nothing to measure."""

@@ -13,6 +13,8 @@ from rich.filesize import decimal
 
 from sgg_keras.cache import cache_folder
 from sgg_keras.detectors.detector import Detector
+from sgg_keras.detectors.owl.adapted.patches import MOST_KEPT, from_patches
+from sgg_keras.detectors.owl.detector import Owl
 from sgg_keras.errors import InputError
 from sgg_keras.features.store import OBJECT, Entry, FeatureStore
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -26,19 +28,25 @@ _BATCHES_PER_WRITE = 8
 
 
 def cached_objects(
-    detector: Detector, scenes: Sequence[SceneGraph], *, given_boxes: bool, mirrored: bool
+    detector: Detector,
+    scenes: Sequence[SceneGraph],
+    *,
+    given_boxes: bool,
+    mirrored: bool,
+    again: bool = False,
 ) -> list[SceneGraph]:
     """For each scene, the detector's objects with their `data["features"]`, and no relations.
 
     With `given_boxes` they are the scene's own boxes, in order, with the detector's labels and scores.
     With `mirrored` they are those of the mirrored picture, in its coordinates.
+    With `again`, OWL-ViT's patches are kept too, for other boxes or another adaptation on the same pictures.
     """
     views = [_view(scene, given_boxes, mirrored) for scene in scenes]
     keys = [_key(view, mirrored) for view in progress(views, "Looking pictures up in the cache")]
     store = FeatureStore(cache_folder() / "features" / _fingerprint(detector), detector.feature_width)
     by_key = dict(zip(keys, views, strict=True))
     if missing := store.missing(list(by_key)):
-        _fill(store, detector, {key: by_key[key] for key in missing}, mirrored)
+        _fill(store, detector, {key: by_key[key] for key in missing}, mirrored, again)
     return [
         SceneGraph(
             labels=tuple(detector.labels[label] for label in entry.objects["label"].tolist()),
@@ -79,13 +87,12 @@ def _fingerprint(detector: Detector) -> str:
     settings = {key: value for key, value in detector.get_config().items() if key != "name"}
     identity = [type(detector).__qualname__, settings, asdict(detector.picture_format), detector.labels]
     identity += [] if detector.precision == "float32" else [detector.precision]
-    digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode())
-    for weight in detector.weights:
-        digest.update(keras.ops.convert_to_numpy(weight).tobytes())
-    return digest.hexdigest()[:32]
+    return detector.weights_digest(json.dumps(identity, sort_keys=True, default=str).encode())
 
 
-def _fill(store: FeatureStore, detector: Detector, views: dict[bytes, SceneGraph], mirrored: bool) -> None:
+def _fill(
+    store: FeatureStore, detector: Detector, views: dict[bytes, SceneGraph], mirrored: bool, again: bool
+) -> None:
     rows = sum(detector.max_objects if view.boxes is None else len(view.boxes) for view in views.values())
     size, free = rows * (store.row_bytes + OBJECT.itemsize), shutil.disk_usage(store.folder).free
     if size > free:
@@ -97,7 +104,11 @@ def _fill(store: FeatureStore, detector: Detector, views: dict[bytes, SceneGraph
     logger.info(
         "Caching the features of %d pictures: up to %s in %s", len(views), decimal(size), store.folder
     )
-    model = _as_model(detector, given_boxes=next(iter(views.values())).boxes is not None)
+    given_boxes = next(iter(views.values())).boxes is not None
+    if isinstance(detector, Owl):
+        run = from_patches(detector, given_boxes, keep=again and len(views) <= MOST_KEPT)
+    else:
+        run = _as_model(detector, given_boxes).predict_on_batch
     # Where a batch is padded to its largest picture, the others in it could leave a trace in the result.
     batch_size = detector.picture_format.batch_size if detector.picture_format.square else 1
     keys, per_write = list(views), batch_size * _BATCHES_PER_WRITE
@@ -106,7 +117,7 @@ def _fill(store: FeatureStore, detector: Detector, views: dict[bytes, SceneGraph
         entries = []
         for first in range(0, len(todo), batch_size):
             batch = [views[key] for key in todo[first : first + batch_size]]
-            entries += _entries(model.predict_on_batch(_inputs(detector, batch, mirrored)), batch)
+            entries += _entries(run(_inputs(detector, batch, mirrored)), batch)
         store.add(dict(zip(todo, entries, strict=True)))
 
 

@@ -7,11 +7,13 @@ from typing import Any
 from sgg_keras.data.formats.dataset import UNSPLIT, split_named
 from sgg_keras.data.splits import check_split
 from sgg_keras.errors import InputError
+from sgg_keras.evaluation.mistakes import Mistakes
 from sgg_keras.inference.loading import PRETRAINED, load
+from sgg_keras.inference.reports import add_canvases, check_free, write_report
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.settings import locate, read_yaml
 from sgg_keras.tasks.config import SquatData
-from sgg_keras.tasks.loading import task_from
+from sgg_keras.tasks.loading import is_recipe_file, task_from
 from sgg_keras.tasks.squat.evaluation import evaluate_squat
 from sgg_keras.tasks.squat.held_out import (
     ScoredPart,
@@ -23,6 +25,7 @@ from sgg_keras.tasks.squat.held_out import (
 )
 from sgg_keras.tasks.squat.source import SquatSource
 from sgg_keras.tasks.squat.task import SquatTask
+from sgg_keras.tasks.task import Task
 from sgg_keras.training import run_folder
 
 
@@ -33,11 +36,15 @@ def evaluate(
     mode: str | None = None,
     balance: float | None = None,
     detections: str | Path | None = None,
+    report: str | Path | None = None,
 ) -> dict[str, Any]:
     """Scores a pretrained name, a run folder or a `.keras` file, by default on its task's test split.
 
     `held_out` in the result says whether the model has seen none of the images: None if that is not known.
+    `report` is a folder for pictures of its mistakes.
     """
+    if report:
+        check_free(Path(report))
     split = None if split in (None, UNSPLIT) else split_named(str(split)) or split
     check_split(split or "test")
     loaded = load(model).model
@@ -66,11 +73,23 @@ def evaluate(
             overrides |= {"data.recipe": None, "data.detections": detections, "mode": None}
     elif detections:
         raise InputError("Canvas models find the items themselves. Leave out --detections.")
-    task = task_from(values, str(model), data, overrides)
+    # A fine-tuned model is scored without the one that it started from.
+    task = task_from(values | {"start": None}, str(model), data, overrides)
     if isinstance(task, SquatTask):
-        part = _part(loaded, task.source, split, run, is_own and run == path)
-        return evaluate_squat(loaded, task.source, part, mode or task.config.mode, balance)
-    result = task.evaluate(loaded, split or "test", mode, balance)
+        mode, part = mode or task.config.mode, _part(loaded, task.source, split, run, is_own and run == path)
+        seen = loaded.calibration.seen_threshold if mode in (None, "sgdet") and loaded.picture_format else 0.0
+        mistakes = Mistakes(seen) if report else None
+        result = evaluate_squat(loaded, task.source, part, mode, balance, mistakes)
+    else:
+        result = _on_canvases(task.evaluate(loaded, split or "test", mode, balance), task, own_pairs)
+        if mistakes := Mistakes() if report else None:
+            add_canvases(mistakes, loaded, task.dataset(split or "test"))
+    if report and mistakes:
+        write_report(Path(report), mistakes, result)
+    return result
+
+
+def _on_canvases(result: dict[str, Any], task: Task, own_pairs: list[Any] | None) -> dict[str, Any]:
     pairs = task.config.model_dump(mode="json")["data"]["recipe"]["held_out"]
     if not all(pair in (own_pairs or ()) for pair in pairs):
         # Another recipe's held-out pairs may have been on the model's training canvases.
@@ -102,4 +121,4 @@ def _part(
 
 
 def _is_fashion_mnist_or_recipe(path: Path) -> bool:
-    return path.suffix in (".yaml", ".yml") or any(path.glob("train-images-idx3-ubyte*"))
+    return is_recipe_file(path) or any(path.glob("train-images-idx3-ubyte*"))

@@ -19,6 +19,7 @@ from sgg_keras.data.batches.augmentation import SceneAugmentation
 from sgg_keras.data.batches.sampling import SamplingSettings
 from sgg_keras.data.synthetic.canvases import CanvasRecipe, ItemAugmentation
 from sgg_keras.data.synthetic.scenes import SceneRecipe
+from sgg_keras.detectors.auto import AutoSettings
 from sgg_keras.detectors.detector import DetectorSettings
 from sgg_keras.detectors.kinds import DEFAULT_KIND, as_section, detector_settings
 from sgg_keras.detectors.owl.settings import OwlSettings
@@ -26,7 +27,10 @@ from sgg_keras.errors import InputError
 from sgg_keras.graphs.modes import Mode
 from sgg_keras.models.canvas.trunk import CanvasSettings
 from sgg_keras.models.squat.settings import SquatSettings
+from sgg_keras.pretrained import PRETRAINED
 from sgg_keras.settings import Settings, locate, read_yaml
+
+_LOCAL: dict[str, Any] = {"search": None, "start": None}
 
 
 def _recipe_values(recipe: Any) -> Any:
@@ -37,6 +41,10 @@ def _absolute(path: Any) -> Any:
     return (
         str(Path(path).expanduser().absolute()) if isinstance(path, str | Path) and path != "sample" else path
     )
+
+
+def _model_name(name: Any) -> Any:
+    return name if isinstance(name, str) and name in PRETRAINED else _absolute(name)
 
 
 Place = Annotated[str | None, BeforeValidator(_absolute)]
@@ -56,6 +64,8 @@ class Training(Settings):
     """The validation figures whose mean picks the best epoch, and the best trial of a search."""
     min_attention_images: NonNegativeInt = 0
     """For SQUAT: with fewer training images, attention memorises them and is left out."""
+    choose_attention: bool = False
+    """For SQUAT: train the head with and without attention, and keep the better on validation data."""
     balance_cost: Annotated[float, Field(ge=0, le=1)] = 1.0
     """For SQUAT: the largest share of validation R@50 that the default balance may give up for F@50.
     Whatever this is, it keeps half of the model's lead over the frequency table."""
@@ -82,6 +92,8 @@ class TaskConfig(Settings):
     """The rough training time that `list` shows."""
     search: str | None = None
     """The search space that `tune` uses: a name from `tuning/` or a YAML path."""
+    start: Annotated[str | None, BeforeValidator(_model_name)] = None
+    """The model to fine-tune: a pretrained name, a run folder or a `.keras` file."""
     training: Training
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> Self:
@@ -109,9 +121,7 @@ class CanvasConfig(TaskConfig):
     model: CanvasSettings
 
     def shareable(self) -> Self:
-        return self.with_overrides(
-            {"search": None, "data.path": "sample" if self.data.path == "sample" else None}
-        )
+        return self.with_overrides(_LOCAL | {"data.path": "sample" if self.data.path == "sample" else None})
 
 
 class SquatData(Settings):
@@ -145,9 +155,7 @@ class SquatConfig(TaskConfig):
 
     def shareable(self) -> Self:
         path = "sample" if self.data.path == "sample" else None
-        return self.with_overrides(
-            {"search": None, "data.path": path, "data.detections": None, "detector": None}
-        )
+        return self.with_overrides(_LOCAL | {"data.path": path, "data.detections": None, "detector": None})
 
 
 class RelationData(Settings):
@@ -187,7 +195,7 @@ class PhotosConfig(TaskConfig):
             "data.relations": relations,
             "data.questions": [Path(name).name for name in self.data.questions],
         }
-        return self.with_overrides({"search": None, "data.path": None} | data)
+        return self.with_overrides(_LOCAL | {"data.path": None} | data)
 
 
 _KINDS: dict[Any, type[TaskConfig]] = {"canvases": CanvasConfig, "squat": SquatConfig, "photos": PhotosConfig}
@@ -201,10 +209,14 @@ def parse_config(values: Mapping[str, Any], source: str | Path) -> TaskConfig:
 
 def override(values: dict[str, Any], overrides: Mapping[str, Any]) -> None:
     """Sets dotted keys. Another `detector.kind` starts from its own defaults, whenever it is given."""
+    section = as_section(values.get("detector"))
     if "detector.kind" in overrides and "detector" not in overrides:
-        section = as_section(values.get("detector"))
         if not isinstance(section, dict) or section.get("kind", DEFAULT_KIND) != overrides["detector.kind"]:
             values["detector"] = {}
+    elif isinstance(section, dict) and section.get("kind") == "auto":
+        # A key that it lacks asks for Faster R-CNN.
+        keys = {key.split(".")[1] for key in overrides if key.startswith("detector.")}
+        values["detector"] = section if keys <= AutoSettings.model_fields.keys() else {"kind": DEFAULT_KIND}
     for key, value in overrides.items():
         assign(values, key, value)
 

@@ -1,5 +1,6 @@
 """What training, tuning and evaluation need of a task."""
 
+import logging
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -11,7 +12,11 @@ from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.backend import precision
 from sgg_keras.models.optimizers import FitSchedule, Muon
 from sgg_keras.models.relation_model import RelationModel
+from sgg_keras.models.transfer import transfer_weights
 from sgg_keras.tasks.config import TaskConfig
+from sgg_keras.tasks.starting import head_of, starting_model
+
+logger = logging.getLogger(__name__)
 
 _OPTIMIZERS = {
     "adam": keras.optimizers.Adam,
@@ -36,6 +41,9 @@ class Task:
         """A new compiled model. `context` takes the place of SQUAT's quad attention."""
         with precision(self.config.training.precision):
             model = self._new_model(context)
+        if self.config.start:
+            share = transfer_weights(head_of(starting_model(self.config.start)), head_of(model))
+            logger.info("%.0f%% of the weights start from %s.", 100 * share, self.config.start)
         model.task_config = (
             (self.config if context is not None else self.as_trained(self.config))
             .shareable()
@@ -60,6 +68,10 @@ class Task:
         """`config` without what this task's data rules out, so that it says what is trained."""
         return config
 
+    def with_earlier_defaults(self, settings: Mapping[str, Any]) -> "Task":
+        """With what a run from before format 3 recorded, where today's defaults would choose anew."""
+        return self
+
     def as_before_format_3(self) -> "Task":
         """The task with its data split as in such a run."""
         return self
@@ -71,6 +83,10 @@ class Task:
     def learning_stage(self) -> "Task":
         """The task that trains what is left to learn once any detector is trained and its output cached."""
         return self
+
+    def alternatives(self) -> "dict[str, Task]":
+        """The heads to train, by name, of which validation keeps one. Empty if nothing is left to learn."""
+        return {"": self}
 
     def calibrate(self, model: RelationModel) -> None:
         """Chooses the model's default balance and thresholds on validation data, and stores them in it."""

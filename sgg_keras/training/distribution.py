@@ -182,10 +182,10 @@ def replicated(task: Task, model: RelationModel) -> Iterator[Replicas | None]:
 
 def attend(task: Task) -> None:
     """The part of a host that runs no `fit`: it trains what the chief announces, and the chief, nothing."""
-    stage = task.learning_stage()
-    with replicated(stage, stage.build_model()) as replicas:
-        if replicas and not is_chief():
-            replicas.follow()
+    for stage in task.learning_stage().alternatives().values():
+        with replicated(stage, stage.build_model()) as replicas:
+            if replicas and not is_chief():
+                replicas.follow()
 
 
 def share(batch: Any, replica: Any, replicas: int) -> Any:

@@ -27,7 +27,7 @@ History = list[dict[str, Any]]
 """A row per epoch: `epoch`, `loss`, `seconds` so far, the epoch's own `training_seconds` and the
 `planned_epochs`; if validated, also `score`, the `validation` figures and `validation_seconds`."""
 
-CHECKPOINTS = "checkpoints"
+CHECKPOINTS, LOGS = "checkpoints", "logs"
 LATEST, BEST = "latest.npz", "best.npz"
 _LEAST_GAIN = 0.001
 # Calibrating and testing take about as long as this many validations.
@@ -101,7 +101,7 @@ def _log_for_tensorboard(folder: Path, row: Mapping[str, Any]) -> None:
     event = tf.compat.v1.Event(wall_time=time.time(), step=row["epoch"])
     for tag, value in {"train/loss": row["loss"], **figures}.items():
         event.summary.value.add(tag=tag, simple_value=value)
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     try:
         with tf.io.TFRecordWriter(str(folder / f"events.out.tfevents.{row['epoch']:06}")) as file:
             file.write(event.SerializeToString())
@@ -172,7 +172,7 @@ class _Supervisor(Epochs):
             write_checkpoint(self.model, self.folder / BEST)
 
     def _report(self, row: Mapping[str, Any]) -> None:
-        _log_for_tensorboard(self.folder.parent / "logs", row)
+        _log_for_tensorboard(self.folder.parent / LOGS, row)
         line = f"Epoch {row['epoch']}/{self.planned}, {row['seconds']:.0f} s: loss {row['loss']:.4f}"
         for name in self.training.monitor if "score" in row else ():
             line += f", validation {name} {100 * row['validation'].get(name, 0):.1f}"

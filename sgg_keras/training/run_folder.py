@@ -17,6 +17,7 @@ from sgg_keras.errors import InputError
 from sgg_keras.files import PARTIAL_PREFIX, atomic
 from sgg_keras.settings import read_yaml
 from sgg_keras.tasks.config import parse_config
+from sgg_keras.tasks.starting import starting_digest
 from sgg_keras.tasks.task import Task
 
 logger = logging.getLogger(__name__)
@@ -98,7 +99,10 @@ def as_recorded(folder: Path, task: Task) -> Task:
     if not ((folder / RECORD).is_file() and _holds_work(folder)):
         return task
     record = read_record(folder)
-    if record["format_version"] >= 3 or task.fingerprints() == record["data"]:
+    if record["format_version"] >= 3:
+        return task
+    task = task.with_earlier_defaults(record["settings"])
+    if task.fingerprints() == record["data"]:
         return task
     earlier = task.as_before_format_3()
     if earlier.fingerprints() != record["data"]:
@@ -123,7 +127,8 @@ def claimed(
 ) -> Iterator[None]:
     """Holds `folder` for `command` on `task`. The command's own `settings` must not change either."""
     values = task.as_trained(task.config).model_dump(mode="json") | dict(settings or {})
-    asked = {"command": command, "settings": values, "data": task.fingerprints()}
+    start = {"the starting weights": starting_digest(task.config.start)} if task.config.start else {}
+    asked = {"command": command, "settings": values, "data": task.fingerprints() | start}
     has_files = any(not path.name.startswith((_LOCK, PARTIAL_PREFIX)) for path in folder.glob("*"))
     if (folder.exists() and not folder.is_dir()) or (has_files and not (folder / RECORD).exists()):
         raise InputError(f"{folder} exists and is not a run folder. Choose a new or empty one with --out.")

@@ -11,9 +11,10 @@ from sgg_keras.models.storage import plain_copy, write_model
 from sgg_keras.tasks.loading import load_task
 from sgg_keras.tasks.task import Task
 from sgg_keras.training import run_folder
+from sgg_keras.training.choosing import fit_best
 from sgg_keras.training.device import mention_device
 from sgg_keras.training.distribution import attend, is_chief, strategy
-from sgg_keras.training.fitting import CHECKPOINTS, fit
+from sgg_keras.training.fitting import CHECKPOINTS
 
 logger = logging.getLogger(__name__)
 
@@ -52,15 +53,18 @@ def train_in(
         misleading = "held_out" not in metrics and task.repeats_test_images()
         return metrics | {"held_out": False} if misleading else metrics
     run_folder.write_config(folder, task)
-    learnt, history = fit(task.learning_stage(), folder, seconds, start)
-    if history[-1]["planned_epochs"] < task.config.training.epochs:
+    learnt, history, chosen = fit_best(task.learning_stage(), folder, seconds, start)
+    if history and history[-1]["planned_epochs"] < task.config.training.epochs:
         run_folder.write_config(folder, task.with_overrides({"training.epochs": len(history)}))
     # What is calibrated and tested is the float32 model that the user gets.
     model = task.finish(plain_copy(learnt))
     write_model(model, folder / run_folder.MODEL)
-    draw_curves(history, task.config.training.monitor, task.config.name, folder / "curves.png")
+    if history:
+        draw_curves(history, task.config.training.monitor, task.config.name, folder / "curves.png")
     draw_samples(task.samples(model, _SAMPLES), folder / "samples.png")
     metrics = task.test(model) | {"task": task.config.name, "history": history} | (extras or {})
+    if chosen:
+        metrics["chosen"] = metrics.get("chosen", {}) | chosen
     run_folder.write_json(folder / run_folder.METRICS, metrics)
     shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
     logger.info("The model, its figures and its pictures are in %s", folder)

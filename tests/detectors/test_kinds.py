@@ -96,6 +96,28 @@ def test_a_run_over_detr_from_0_2_0_is_still_the_same_run(data, tmp_path):
         pass
 
 
+def test_a_key_of_faster_rcnn_asks_for_it():
+    assert detector_of("squat", {"detector.picture_size": 640}) == FasterRCNNSettings(picture_size=640)
+    assert detector_of("squat", {"detector.max_objects": 9}).kind == "auto"
+
+
+def test_a_run_of_squat_from_0_2_0_goes_on_with_the_defaults_that_it_had(data, tmp_path):
+    detector, run = DETR_AS_0_2_0_STORED_IT | {"kind": "faster_rcnn"}, tmp_path / "run"
+    earlier = sgg.load_task("squat", data, {"detector": detector, "training.min_attention_images": 1000})
+    with run_folder.claimed(run, earlier, "train"):
+        (run / "history.csv").touch()
+    record = json.loads((run / "run.json").read_text()) | {"format_version": 2}
+    del record["settings"]["start"], record["settings"]["training"]["choose_attention"]
+    (run / "run.json").write_text(json.dumps(record))
+
+    again = run_folder.as_recorded(run, sgg.load_task("squat", data))
+    with run_folder.claimed(run, again, "train"):
+        assert again.config.detector.identity() == FasterRCNNSettings().identity()
+    other = run_folder.as_recorded(run, sgg.load_task("squat", data, {"detector.epochs": 3}))
+    with pytest.raises(InputError, match="epochs was 12"), run_folder.claimed(run, other, "train"):
+        pass
+
+
 @keras.saving.register_keras_serializable("tests")
 class Halves(Detector):
     """Takes the upper half of every picture for a cup, and the lower half for a table."""

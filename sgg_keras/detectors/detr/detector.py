@@ -73,6 +73,9 @@ class Detr(Detector):
                 raise ValueError(f"it also holds {min(unread)}")
         return detr
 
+    def as_settings(self) -> dict[str, Any]:
+        return {"kind": "detr"}
+
     def get_config(self) -> dict[str, Any]:
         return {
             "name": self.name,

@@ -29,7 +29,8 @@ class FasterRCNN(Detector):
         pytorch_backbone: bool = False,
         **kwargs: Any,
     ) -> None:
-        _require_model_garden()
+        if reason := lacking():
+            raise InputError(reason)
         from sgg_keras.detectors.faster_rcnn.network import Network
 
         super().__init__(**{**kwargs, "trainable": False, "dtype": "float32"})
@@ -53,6 +54,11 @@ class FasterRCNN(Detector):
     ) -> dict[str, Any]:
         return self.network(image, image_extent, image_size, boxes)
 
+    def as_settings(self) -> dict[str, Any]:
+        architecture = self.network.architecture
+        shape = architecture.model_dump(mode="json") | {"last_stage": architecture.last_stage}
+        return {"kind": "faster_rcnn", **shape} | ({} if self.pytorch_backbone else {"backbone": None})
+
     def get_config(self) -> dict[str, Any]:
         return {
             "name": self.name,
@@ -62,11 +68,13 @@ class FasterRCNN(Detector):
         }
 
 
-def _require_model_garden() -> None:
+def lacking() -> str | None:
+    """Why Faster R-CNN cannot run here, if it cannot."""
     if keras.backend.backend() != "tensorflow":
-        raise InputError("Faster R-CNN runs on TensorFlow only: set KERAS_BACKEND=tensorflow.")
+        return "Faster R-CNN runs on TensorFlow only: set KERAS_BACKEND=tensorflow."
     if importlib.util.find_spec("official") is None:
-        raise InputError(
+        return (
             "Faster R-CNN needs TensorFlow's Model Garden. Install the extra: pip install '.[detector]' "
             "in a clone of sgg-keras."
         )
+    return None

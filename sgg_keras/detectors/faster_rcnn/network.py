@@ -25,7 +25,8 @@ class Network:
         inputs = tf_keras.layers.InputSpec(shape=[None, *config.input_size])
         resnet = backbones.factory.build_backbone(inputs, config.backbone, config.norm_activation)
         # Stages above the pyramid feed nothing, but would be saved, and run to update their statistics.
-        stages = {level: end for level, end in resnet.output.items() if int(level) <= config.max_level}
+        last = min(config.max_level, architecture.last_stage or config.max_level)
+        stages = {level: end for level, end in resnet.output.items() if int(level) <= last}
         backbone = tf_keras.Model(resnet.input, stages)
         backbone.output_specs = {level: end.shape for level, end in stages.items()}
         if pytorch_backbone:

@@ -20,21 +20,29 @@ from sgg_keras.files import atomic
 from sgg_keras.graphs.scene_graph import SceneGraph
 
 
-def cached_detector(config: Recipe, labels: Sequence[str], train: Sequence[SceneGraph]) -> FasterRCNN:
+def cached_detector(
+    config: Recipe, labels: Sequence[str], train: Sequence[SceneGraph], start: FasterRCNN | None = None
+) -> FasterRCNN:
     """Trained in the cache, where other runs on the same pictures, boxes, labels and settings find it."""
-    folder = _folder(config, objects_digest(train, labels))
+    folder = _folder(config, objects_digest(train, labels) + (start.weights_digest() if start else ""))
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         # Up to 0.2.0, the key took in the relations too.
-        if not folder.exists() and (earlier := _folder(config, graphs_digest(train, pixels=True))).exists():
+        is_new = not (folder.exists() or start)
+        if is_new and (earlier := _folder(config, graphs_digest(train, pixels=True))).exists():
             with atomic(folder) as partial:
                 shutil.copytree(earlier, partial)
         folder.mkdir(exist_ok=True)
-        return trained_detector(config, labels, train, folder, seed=0)
+        return trained_detector(config, labels, train, folder, seed=0, start=start)
 
 
 def trained_detector(
-    config: Recipe, labels: Sequence[str], train: Sequence[SceneGraph], folder: Path, seed: int
+    config: Recipe,
+    labels: Sequence[str],
+    train: Sequence[SceneGraph],
+    folder: Path,
+    seed: int,
+    start: FasterRCNN | None = None,
 ) -> FasterRCNN:
     """Trains in `folder`, or goes on from where an earlier call stopped, or loads its result."""
     keras.utils.set_random_seed(seed)
@@ -54,10 +62,10 @@ def trained_detector(
 
         trainer = Trainer(detector, config, train, folder / "progress")
         if not trainer.resume():
-            load_starting_weights(detector, config)
+            load_starting_weights(detector, config, start)
         trainer.fit(seed)
     else:
-        load_starting_weights(detector, config)
+        load_starting_weights(detector, config, start)
     with atomic(result) as partial:
         np.savez(partial, *detector.get_weights())
     shutil.rmtree(folder / "progress", ignore_errors=True)
@@ -76,10 +84,12 @@ def random_detector(config: Recipe, labels: Sequence[str]) -> FasterRCNN:
     return FasterRCNN(labels, config.architecture.model_dump(), from_pytorch)
 
 
-def load_starting_weights(detector: FasterRCNN, config: Recipe) -> None:
-    from sgg_keras.detectors.faster_rcnn.starting_weights import load_backbone, load_checkpoint
+def load_starting_weights(detector: FasterRCNN, config: Recipe, start: FasterRCNN | None = None) -> None:
+    from sgg_keras.detectors.faster_rcnn.starting_weights import copy_network, load_backbone, load_checkpoint
 
-    if config.checkpoint:
+    if start:
+        copy_network(start.network, start.labels, detector.network, detector.labels)
+    elif config.checkpoint:
         load_checkpoint(detector.network, config, detector.labels)
     elif config.backbone:
         load_backbone(detector.network, config.backbone)

@@ -1,12 +1,15 @@
-"""The shape of a Faster R-CNN and how it is trained. The defaults suit a few hundred photos on a CPU."""
+"""The shape of a Faster R-CNN and how it is trained. `defaults.py` fits the unset keys to the data."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import pydantic
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from sgg_keras.settings import Settings
+from sgg_keras.settings import Rate, Settings
+
+_LATER_KEYS = frozenset({"last_stage", "training_crop", "light_jitter", "anchor_overlap"})
+"""Left out of a dump while they have their defaults, so that what 0.2.0 cached is found again."""
 
 
 class Architecture(Settings):
@@ -36,13 +39,27 @@ class Architecture(Settings):
     score_threshold: float = Field(0.05, ge=0, lt=1)
     max_overlap: float = Field(0.5, gt=0, lt=1)
     """Of two detections with a higher IoU only the better one stays, whatever their labels."""
+    last_stage: int | None = Field(None, ge=2, le=5)
+    """The level at which the ResNet ends, by default `max_level`. The pyramid makes those above."""
+
+    @pydantic.model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: pydantic.SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = type(self).model_fields
+        return {
+            key: value
+            for key, value in dump(self).items()
+            if key not in _LATER_KEYS or value != fields[key].default
+        }
 
     @pydantic.model_validator(mode="after")
     def _levels_fit(self) -> Self:
         if self.min_level > self.max_level:
             raise ValueError("min_level must not exceed max_level")
-        if self.picture_size % 2**self.max_level:
-            raise ValueError(f"picture_size must be a multiple of 2^max_level = {2**self.max_level}")
+        if self.last_stage and self.last_stage < self.min_level:
+            raise ValueError("min_level must not exceed last_stage")
+        for key in ("picture_size", "training_crop"):
+            if (getattr(self, key, None) or 0) % 2**self.max_level:
+                raise ValueError(f"{key} must be a multiple of 2^max_level = {2**self.max_level}")
         return self
 
 
@@ -56,8 +73,8 @@ class Recipe(Architecture):
     """A local Model Garden checkpoint, which takes the place of `backbone`."""
     checkpoint_labels: tuple[str, ...] = ()
     """The names of the checkpoint's classes 1, 2, …; a label that is not among them starts untrained."""
-    freeze_backbone: bool = True
-    """Applies to a backbone that starts from `backbone` or `checkpoint`."""
+    freeze_backbone: bool | Literal["early"] = True
+    """For a pretrained one. With `early`, all but its stem and first stage learn as new layers do."""
     epochs: NonNegativeInt = 12
     batch_size: PositiveInt = 4
     learning_rate: PositiveFloat = 2e-3
@@ -67,6 +84,11 @@ class Recipe(Architecture):
     class_loss_weight: PositiveFloat = 1.0
     mirror: bool = True
     scale_jitter: float = Field(0.25, ge=0, lt=1)
+    training_crop: int | None = Field(None, ge=32, le=4096)
+    """Train on squares of this side, one from each picture in an epoch, in place of whole pictures."""
+    light_jitter: Rate = 0.0
+    anchor_overlap: float = Field(0.7, gt=0.3, lt=1)
+    """The IoU from which an anchor counts as an object's."""
 
     @pydantic.model_validator(mode="after")
     def _trainable(self) -> Self:

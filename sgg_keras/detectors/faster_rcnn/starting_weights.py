@@ -77,9 +77,22 @@ def load_checkpoint(network: Network, config: Recipe, labels: Sequence[str]) -> 
             f"{config.checkpoint} has {donor.config.num_classes - 1} classes besides the background, but "
             f"detector.checkpoint_labels names {len(names)}. Name each class id from 1, even an unused one."
         )
+    copy_network(donor, names, network, labels)
+
+
+def copy_network(donor: Network, names: Sequence[str], network: Network, labels: Sequence[str]) -> None:
+    """`names` are those of the donor's classes."""
     known = [(0, 0)] + [(ours, names.index(name) + 1) for ours, name in enumerate(labels, 1) if name in names]
     ours, theirs = np.array(known).T
     per_class = {variable.ref() for layer in output_layers(network.head) for variable in layer.variables}
+    shapes = [
+        (own.shape, other.shape) for own, other in zip(network.variables, donor.variables, strict=False)
+    ]
+    if len(network.variables) != len(donor.variables) or any(
+        own != other and variable.ref() not in per_class
+        for variable, (own, other) in zip(network.variables, shapes, strict=True)
+    ):
+        raise InputError("The starting model's detector has other layers. Keep its depth, levels and widths.")
     for variable, source in zip(network.variables, donor.variables, strict=True):
         value = source.numpy()
         if variable.ref() in per_class:

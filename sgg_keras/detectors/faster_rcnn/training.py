@@ -3,7 +3,8 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,12 @@ from official.vision.modeling.layers.roi_sampler import ROISampler
 from official.vision.tasks.maskrcnn import MaskRCNNTask
 
 from sgg_keras.detectors.faster_rcnn.detector import FasterRCNN
-from sgg_keras.detectors.faster_rcnn.network import output_layers
+from sgg_keras.detectors.faster_rcnn.examples import Example, random_crop, relit, training_example
+from sgg_keras.detectors.faster_rcnn.network import Network, output_layers
 from sgg_keras.detectors.faster_rcnn.optimizer import Optimizer
 from sgg_keras.detectors.faster_rcnn.recipe import Recipe
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
-from sgg_keras.pictures.sizing import PictureFormat
 from sgg_keras.progress import progress
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,12 @@ class Trainer:
             raise InputError("No training picture has an object with a `box`, so no detector can be trained.")
         self.steps_per_epoch = math.ceil(len(self.scenes) / config.batch_size)
         self.steps = config.epochs * self.steps_per_epoch
-        self.model = detector.network.model
+        self.network = detector.network
+        if config.training_crop:
+            # Model Garden builds a network for one size of picture, though its weights fit any.
+            small = config.architecture.model_copy(update={"picture_size": config.training_crop})
+            self.network = Network(small, len(detector.labels), detector.pytorch_backbone)
+        self.model = self.network.model
         self.model.roi_sampler = [ROISampler(True, config.sampled_boxes, config.foreground_share)]
         pretrained = self._protect_backbone() if config.backbone or config.checkpoint else []
         self.optimizer = Optimizer(self._rate, self._hidden_kernels(pretrained), pretrained)
@@ -60,13 +66,15 @@ class Trainer:
 
     def fit(self, seed: int) -> None:
         config, first = self.config, int(self.optimizer.step)
-        task = MaskRCNNTask(maskrcnn.MaskRCNNTask(model=self.detector.network.config))
+        task = MaskRCNNTask(maskrcnn.MaskRCNNTask(model=self.network.config))
         task.task_config.losses.frcnn_class_weight = config.class_loss_weight
         train_step = tf.function(
             lambda batch: task.train_step(batch, self.model, self.optimizer), autograph=False
         )
         if first:
             logger.info("Resuming the detector's training at step %d of %d.", first, self.steps)
+        else:
+            _copy_weights(self.detector.network, self.network)
         losses, saved = [], time.monotonic()
         batches = progress(self._batches(first, seed), "Training the detector", self.steps - first)
         for step, batch in enumerate(batches, first + 1):
@@ -83,10 +91,15 @@ class Trainer:
                 epoch = step // self.steps_per_epoch
                 logger.info("Detector epoch %d/%d: loss %.3f", epoch, config.epochs, np.mean(losses))
                 losses.clear()
+        _copy_weights(self.network, self.detector.network)
 
     def _protect_backbone(self) -> list[Any]:
         """Freezes what should stay of a pretrained backbone, and returns the rest."""
         backbone = self.model.backbone
+        if self.config.freeze_backbone == "early":
+            for layer in backbone.layers:
+                layer.trainable = 4 * layer.output.shape[1] < self.network.architecture.picture_size
+            return []
         backbone.trainable = not self.config.freeze_backbone
         # A few pictures a batch would spoil the statistics that these weights were trained with.
         for layer in backbone.submodules:
@@ -95,7 +108,7 @@ class Trainer:
         return backbone.trainable_variables
 
     def _hidden_kernels(self, pretrained: list[Any]) -> list[Any]:
-        heads = self.model.rpn_head, self.detector.network.head
+        heads = self.model.rpn_head, self.network.head
         outputs = [layer.kernel for head in heads for layer in output_layers(head)]
         others = {variable.ref() for variable in outputs + pretrained}
         return [v for v in self.model.trainable_variables if v.shape.rank > 1 and v.ref() not in others]
@@ -108,13 +121,21 @@ class Trainer:
 
     def _batches(self, first: int, seed: int) -> Iterator[Any]:
         """The batches from step `first` on. Pictures are read as they are needed."""
-        config, scenes, model = self.config, self.scenes, self.detector.network.config
+        config, scenes, model = self.config, self.scenes, self.network.config
         class_ids = {label: index for index, label in enumerate(self.detector.labels, start=1)}
         faults: list[InputError] = []
 
-        def load(index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        whole, side = self.detector.picture_format, self.network.architecture.picture_size
+        jitter = 0 if config.training_crop else config.scale_jitter
+
+        def load(place: int, index: int) -> Example:
+            random = np.random.default_rng((seed, place))
             try:
-                return training_example(scenes[index], self.detector.picture_format, class_ids)
+                scene = scenes[index]
+                scene = random_crop(scene, config, whole, random) if config.training_crop else scene
+                sizing = replace(whole, short_side=side, long_side=side)
+                image, boxes, classes = training_example(scene, sizing, class_ids)
+                return relit(image, config.light_jitter, random), boxes, classes
             except InputError as fault:
                 faults.append(fault)  # TensorFlow would bury the message in one of its own errors.
                 raise
@@ -124,16 +145,17 @@ class Trainer:
             min_level=model.min_level,
             max_level=model.max_level,
             **model.anchor.as_dict(),
+            rpn_match_threshold=config.anchor_overlap,
             rpn_batch_size_per_im=min(2 * config.sampled_boxes, 256),
             aug_rand_hflip=config.mirror,
-            aug_scale_min=1 - config.scale_jitter,
-            aug_scale_max=1 + config.scale_jitter,
+            aug_scale_min=1 - jitter,
+            aug_scale_max=1 + jitter,
             skip_crowd_during_training=False,
             max_num_instances=max(len(scene.labels) for scene in scenes),
         ).parse_fn(True)
 
-        def read(index: Any) -> Any:
-            return tf.numpy_function(load, [index], (tf.uint8, tf.float32, tf.int64))
+        def read(place: Any, index: Any) -> Any:
+            return tf.numpy_function(load, [place, index], (tf.uint8, tf.float32, tf.int64))
 
         def example(image: Any, boxes: Any, classes: Any) -> Any:
             channels = model.input_size[2]
@@ -148,9 +170,9 @@ class Trainer:
 
         rng, epoch_size = np.random.default_rng(seed), self.steps_per_epoch * config.batch_size
         epochs = [np.resize(rng.permutation(len(scenes)), epoch_size) for _ in range(config.epochs)]
-        order = tf.data.Dataset.from_tensor_slices(np.concatenate(epochs)[first * config.batch_size :])
+        order = tf.data.Dataset.from_tensor_slices(np.concatenate(epochs))
         # Parsed one after another: in parallel, which picture gets which random numbers would vary.
-        examples = order.map(read, tf.data.AUTOTUNE).map(example)
+        examples = order.enumerate().skip(first * config.batch_size).map(read, tf.data.AUTOTUNE).map(example)
         try:
             yield from examples.batch(config.batch_size, True).prefetch(2)
         except tf.errors.OpError:
@@ -159,14 +181,6 @@ class Trainer:
             raise
 
 
-def training_example(
-    scene: SceneGraph, picture_format: PictureFormat, class_ids: Mapping[str, int]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The scaled picture; and of each known object in it, y1, x1, y2, x2 in 0 to 1 and the class."""
-    assert scene.boxes is not None
-    inputs = picture_format.prepare([scene])
-    width, height = inputs["image_extent"][0].astype(int)
-    boxes = np.clip((scene.boxes + np.array([0, 0, 1, 1])) / np.tile(inputs["image_size"], 2), 0, 1)
-    classes = np.array([class_ids.get(label, 0) for label in scene.labels], np.int64)
-    kept = (boxes[:, 2:] > boxes[:, :2]).all(axis=1) & (classes > 0)
-    return inputs["image"][0, :height, :width], boxes[kept][:, [1, 0, 3, 2]].astype(np.float32), classes[kept]
+def _copy_weights(source: Network, target: Network) -> None:
+    for given, variable in zip(source.variables, target.variables, strict=True):
+        variable.assign(given)

@@ -1,8 +1,10 @@
 """Chooses SQUAT's balance and thresholds on validation data."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from sgg_keras.data.batches.scenes import SceneBatches
+from sgg_keras.data.batches.scenes import Example, SceneBatches
 from sgg_keras.evaluation.answers import choose_seen_threshold
 from sgg_keras.evaluation.matching import Matching, best_per_pair
 from sgg_keras.models.relation_model import Calibration, RelationModel
@@ -24,7 +26,10 @@ def calibrate(
 ) -> Calibration:
     validation.rankings = ((100, 1),)
     balance = _best_balance(head, validation, balance_cost)
-    seen = _seen_threshold(validation) if detected else _GIVEN
+    # A fine-tuned head also knows labels that its detector never finds.
+    used = {label for each in validation.examples for label in (*each.truth.labels, *each.objects.labels)}
+    labels = [label for label in validation.form.vocabulary.labels if label in used]
+    seen = seen_threshold(validation.examples, labels) if detected else _GIVEN
     return Calibration(balance, seen, _relation_threshold(head, validation, balance))
 
 
@@ -62,11 +67,11 @@ def _relation_threshold(head: RelationModel, validation: SceneBatches, balance: 
     return min(0.5, 0.9 * scores[order[f2.argmax()]])
 
 
-def _seen_threshold(validation: SceneBatches) -> float:
+def seen_threshold(examples: Sequence[Example], labels: Sequence[str]) -> float:
     present: list[float] = []
     absent: list[float] = []
-    for example in validation.examples:
+    for example in examples:
         best = dict(sorted(zip(example.objects.labels, example.objects.object_scores.tolist(), strict=True)))
-        for label in validation.form.vocabulary.labels:
+        for label in labels:
             (present if label in example.truth.labels else absent).append(best.get(label, 0.0))
     return choose_seen_threshold(np.array(present or [1.0]), np.array(absent or [0.0]))

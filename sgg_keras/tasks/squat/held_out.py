@@ -13,8 +13,8 @@ from sgg_keras.data.splits import SPLITS
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.relation_model import RelationModel
-from sgg_keras.models.squat.over_detector import DetectorSquat
 from sgg_keras.tasks.squat.source import SquatSource
+from sgg_keras.tasks.starting import head_of
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class ScoredPart:
 
 def exposure_of(model: RelationModel) -> Exposure | None:
     """A model over a detector keeps it in its head."""
-    return (model.head if isinstance(model, DetectorSquat) else model).exposure
+    return head_of(model).exposure
 
 
 def own_part(source: SquatSource, split: str, exposure: Exposure | None) -> ScoredPart:
@@ -41,6 +41,15 @@ def own_part(source: SquatSource, split: str, exposure: Exposure | None) -> Scor
         # Each split of generated scenes has items of its own.
         return ScoredPart(source.part(split), split, split == "test")
     return _screened(source.part(split), split, exposure)
+
+
+def check_testable(source: SquatSource, exposure: Exposure, start: str) -> None:
+    """Refuses before training what could not be tested after it."""
+    if not any(graph.predicates and exposure.part_of(graph) == "test" for graph in source.part("test")):
+        raise InputError(
+            f"{start} was trained or validated on every test image that has relations. "
+            "Add a test split of images that it has not seen."
+        )
 
 
 def kept_part(
@@ -111,7 +120,7 @@ def _screened(graphs: Sequence[SceneGraph], split: str, exposure: Exposure | Non
     kept = [graph for graph, part in zip(graphs, parts, strict=True) if part not in earlier]
     if left_out := len(graphs) - len(kept):
         used = "trained or validated" if split == "test" else "trained"
-        if not any(graph.predicates for graph in kept):
+        if not kept or any(g.predicates for g in graphs) > any(g.predicates for g in kept):
             raise InputError(
                 f"The model was {used} on every one of these images that has relations, so none can be "
                 f"scored as {split}. Pass other data, or --split train for figures that are not held out."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from sgg_keras.data.batches.augmentation import mirror_pairs, unmirrorable
 from sgg_keras.data.batches.scenes import BatchForm
@@ -29,6 +30,8 @@ from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.models.backend import compiles_each_shape
 from sgg_keras.pictures.frame import Frame
 from sgg_keras.tasks.config import SquatData
+from sgg_keras.tasks.squat.choosing import best_detector
+from sgg_keras.tasks.starting import head_of, joined, starting_detector, starting_model
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +44,8 @@ class SquatSource:
     def __init__(self, data: SquatData, task_name: str) -> None:
         self.data, self.task_name = data, task_name
         self.split, self.table = cache(self._split), cache(self._table)
-        self.detectors: dict[DetectorSettings, Detector] = {}
+        self.detectors: dict[tuple[DetectorSettings, str | None], Detector] = {}
+        self.choices: dict[tuple[DetectorSettings, str | None], dict[str, Any]] = {}
         self._by_content = True
         self._checked_detections = False
 
@@ -80,19 +84,24 @@ class SquatSource:
         return self.data.recipe.vocabulary.predicates if self.data.recipe else self.dataset.predicates
 
     @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """Those in the training split."""
+        if self.data.recipe:
+            return self.data.recipe.vocabulary.labels
+        used = {name for graph in self.split("train") for name in graph.labels}
+        return tuple(name for name in self.dataset.labels if name in used)
+
+    @cached_property
     def vocabulary(self) -> Vocabulary:
         """The names in the training split."""
         if self.data.recipe:
             return self.data.recipe.vocabulary
-        train = self.split("train")
-        used_labels = {name for graph in train for name in graph.labels}
-        used = {name for graph in train for name in graph.predicates}
+        used = {name for graph in self.split("train") for name in graph.predicates}
         if not used:
             raise InputError(f"{self.dataset.path} has no relations in its training images. Add `relations`.")
-        labels = tuple(name for name in self.dataset.labels if name in used_labels)
         predicates = tuple(name for name in self.predicates if name in used)
         inverses = {name: INVERSES[name] for name in predicates if name in INVERSES}
-        return Vocabulary(labels, predicates, inverses, mirror_pairs(predicates))
+        return Vocabulary(self.labels, predicates, inverses, mirror_pairs(predicates))
 
     @cached_property
     def training_truths(self) -> list[SceneGraph]:
@@ -104,13 +113,30 @@ class SquatSource:
             logger.info("Scenes are not mirrored in training, because %r depends on the side.", name)
         return name is None
 
-    def prepare_detector(self, settings: DetectorSettings) -> Detector:
-        """This may train it."""
-        if settings not in self.detectors:
-            self.detectors[settings] = settings.prepare(self.vocabulary.labels, self.split("train"))
-        return self.detectors[settings]
+    def prepare_detector(self, settings: DetectorSettings, start: str | None = None) -> Detector:
+        """This may train it, or several to choose from. `start` is the model that is being fine-tuned."""
+        key, train = (settings, start), self.split("train")
+        if key in self.detectors:
+            return self.detectors[key]
 
-    def _table(self, first_labels: tuple[str, ...], mode: str) -> FrequencyTable:
+        def prepare(own: DetectorSettings, pictures: Sequence[SceneGraph]) -> Detector:
+            return own.prepare_from(starting_detector(start), self.labels, pictures)
+
+        if candidates := settings.candidates(train):
+            self.detectors[key], self.choices[key] = best_detector(
+                candidates, prepare, train, self.split("validation")
+            )
+        else:
+            self.detectors[key] = prepare(settings, train)
+        return self.detectors[key]
+
+    def exposure_after(self, start: str | None) -> Exposure:
+        """With the images that the starting model has used among those of training."""
+        earlier = head_of(starting_model(start)).exposure if start else None
+        used = earlier.marks["train"] | earlier.marks["validation"] if earlier else frozenset()
+        return self.exposure.trained_on(used - self.exposure.marks["validation"])
+
+    def _table(self, first_labels: tuple[str, ...], mode: str, start: str | None = None) -> FrequencyTable:
         """The training counts, and with them a head's vocabulary, which begins with its detector's labels."""
         truths = self.training_truths
         if self.data.detections and mode != "predcls":
@@ -119,7 +145,10 @@ class SquatSource:
             check_findable(truths, found, self.data.detections, remedy, most_lost=0.5)
         mention_repairs(self.split("train"))
         labels = tuple(dict.fromkeys((*first_labels, *self.vocabulary.labels)))
-        return FrequencyTable.count(truths, replace(self.vocabulary, labels=labels))
+        vocabulary = replace(self.vocabulary, labels=labels)
+        return FrequencyTable.count(
+            truths, joined(vocabulary, starting_model(start).vocabulary) if start else vocabulary
+        )
 
     @cached_property
     def has_pictures(self) -> bool:
@@ -139,7 +168,9 @@ class SquatSource:
         """What the head is given for each image in `mode`."""
         check_mode(mode)
         if detector:
-            found = cached_objects(detector, truths, given_boxes=mode != "sgdet", mirrored=mirrored)
+            found = cached_objects(
+                detector, truths, given_boxes=mode != "sgdet", mirrored=mirrored, again=True
+            )
             if mode != "predcls":
                 return found
             return [

@@ -20,7 +20,11 @@ from sgg_keras.data.digests import graphs_digest
 from sgg_keras.data.faults import check_findable
 from sgg_keras.data.frequency import FrequencyTable
 from sgg_keras.data.splits import SPLITS, check_split
+from sgg_keras.detectors.auto import AutoSettings
 from sgg_keras.detectors.detector import Detector, DetectorSettings
+from sgg_keras.detectors.faster_rcnn.recipe import Recipe
+from sgg_keras.detectors.kinds import DEFAULT_KIND
+from sgg_keras.detectors.owl.settings import OwlSettings
 from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.modes import GIVEN, MODES
@@ -31,20 +35,35 @@ from sgg_keras.models.squat.head import Squat
 from sgg_keras.models.squat.over_detector import DetectorSquat
 from sgg_keras.pictures.frame import Frame
 from sgg_keras.tasks.config import SquatConfig, TaskConfig
-from sgg_keras.tasks.squat.calibration import calibrate
+from sgg_keras.tasks.squat.boxes_only import borrowed_head
+from sgg_keras.tasks.squat.calibration import calibrate, seen_threshold
 from sgg_keras.tasks.squat.evaluation import evaluate_squat
-from sgg_keras.tasks.squat.held_out import exposure_of, own_part
+from sgg_keras.tasks.squat.held_out import check_testable, exposure_of, own_part
 from sgg_keras.tasks.squat.source import SquatSource
+from sgg_keras.tasks.starting import head_of, starting_model
 from sgg_keras.tasks.task import Task
 
 logger = logging.getLogger(__name__)
+
+_OPEN_VOCABULARY = AutoSettings | OwlSettings
 
 
 def squat_task(config: SquatConfig, source: SquatSource | None = None) -> "SquatTask":
     """A detector stage where the config asks for one and the data allows it, and otherwise a head alone."""
     source = source or SquatSource(config.data, config.name)
     if config.detector and not config.data.detections and _detector_applies(config, source):
-        return DetectorStage(config, source, config.detector)
+        train = source.split("train")
+        settings, stage = config.detector, DetectorStage
+        if not any(graph.predicates for graph in train) and isinstance(settings, _OPEN_VOCABULARY):
+            stage = BoxesStage
+            if isinstance(settings, AutoSettings):
+                settings = settings.model_copy(update={"faster_rcnn": False})
+        settings = settings.fitted_to(train)
+        task = stage(config.model_copy(update={"detector": settings}), source, settings)
+        task.given_detector_keys = config.detector.model_dump(
+            mode="json", exclude_unset=True, exclude={"kind"}
+        )
+        return task
     return HeadTask(config.model_copy(update={"detector": None}), source, detector=None)
 
 
@@ -55,6 +74,7 @@ class SquatTask(Task):
 
     def __init__(self, config: SquatConfig, source: SquatSource) -> None:
         self.config, self.source = config, source
+        self.given_detector_keys: dict[str, Any] = {}
         self.mode: str = config.mode or ("sgdet" if config.detector or config.data.detections else "predcls")
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> Task:
@@ -72,6 +92,28 @@ class SquatTask(Task):
         if config.data.augmentation.mirror and not self._can_mirror:
             changes["data.augmentation.mirror"] = False
         return config.with_overrides(changes)
+
+    def with_earlier_defaults(self, settings: Mapping[str, Any]) -> Task:
+        changes: dict[str, Any] = {}
+        if self.config.training.choose_attention:
+            least = settings.get("training", {}).get("min_attention_images", 0)
+            changes |= {"training.choose_attention": False, "training.min_attention_images": least}
+        detector = settings.get("detector") or {}
+        if isinstance(self.config.detector, AutoSettings | Recipe) and detector.get("kind") == DEFAULT_KIND:
+            changes["detector"] = detector | self.given_detector_keys
+        return self.with_overrides(changes)
+
+    def alternatives(self) -> dict[str, Task]:
+        model = self.as_trained(self.config).model_dump()["model"]
+        if (
+            not (self.config.training.choose_attention and model["layers"])
+            or model["message_passing"] == "none"
+        ):
+            return super().alternatives()
+        return {
+            "with attention": self,
+            "without attention": self.with_overrides({"model.message_passing": "none"}),
+        }
 
     def as_before_format_3(self) -> Task:
         return squat_task(self.config, self.source.as_before_format_3())
@@ -97,9 +139,13 @@ class SquatTask(Task):
 
     def test(self, model: RelationModel) -> dict[str, Any]:
         result = self.evaluate(model, mode=self.mode)
-        if self.config.detector:
+        if not self.config.detector:
+            return result
+        if "mode" in result:
             others = (mode for mode in MODES if mode != self.mode)
             result["other_modes"] = {mode: self.evaluate(model, mode=mode) for mode in others}
+        if choice := self.source.choices.get((self.config.detector, self.config.start)):
+            result["chosen"] = {"detector": choice}
         return result
 
     def fingerprints(self) -> dict[str, str]:
@@ -150,7 +196,7 @@ class HeadTask(SquatTask):
 
     @property
     def table(self) -> FrequencyTable:
-        return self.source.table(self.detector.labels if self.detector else (), self.mode)
+        return self.source.table(self.detector.labels if self.detector else (), self.mode, self.config.start)
 
     @property
     def feature_width(self) -> int:
@@ -163,7 +209,7 @@ class HeadTask(SquatTask):
         return replace(form, words=word_vectors) if self.config.model.labels == "words" else form
 
     def calibrate(self, model: RelationModel) -> None:
-        head: Any = model.head if isinstance(model, DetectorSquat) else model
+        head = head_of(model)
         validation = self.dataset("validation", self.config.training.validation_size)
         cost = self.config.training.balance_cost
         model.calibration = head.calibration = calibrate(head, validation, self.mode == "sgdet", cost)
@@ -208,7 +254,9 @@ class HeadTask(SquatTask):
             logger.info("%d images are too few for attention (see training.min_attention_images).", images)
         head = Squat(config.model, self.table, self.feature_width, context)
         head.read_words()
-        head.exposure = self.source.exposure
+        head.exposure = self.source.exposure_after(self.config.start)
+        if self.config.start:
+            check_testable(self.source, head.exposure, self.config.start)
         return head
 
 
@@ -226,7 +274,7 @@ class DetectorStage(SquatTask):
             check_findable(source.split("train"), labels, "The detector", remedy, most_lost=0.1)
 
     def learning_stage(self) -> HeadTask:
-        return HeadTask(self.config, self.source, self.source.prepare_detector(self.settings))
+        return HeadTask(self.config, self.source, self._detector())
 
     def calibrate(self, model: RelationModel) -> None:
         self.learning_stage().calibrate(model)
@@ -235,12 +283,52 @@ class DetectorStage(SquatTask):
         return self.learning_stage().finish(learnt)
 
     def _batches(self, truths: Sequence[SceneGraph], training: bool) -> SceneBatches:
-        picture_format = self.source.prepare_detector(self.settings).picture_format
+        picture_format = self._detector().picture_format
         return PictureBatches(truths, self.learning_stage().batch_form(), picture_format, GIVEN[self.mode])
 
     def _new_model(self, context: keras.layers.Layer | None) -> RelationModel:
         head = self.learning_stage()._new_model(context)
-        return DetectorSquat(self.source.prepare_detector(self.settings), head, self.mode)
+        return DetectorSquat(self._detector(), head, self.mode)
+
+    def _detector(self) -> Detector:
+        return self.source.prepare_detector(self.settings, self.config.start)
+
+
+class BoxesStage(DetectorStage):
+    """For pictures with boxes and no relations: their detector, under the head of the starting model."""
+
+    def as_trained(self, config: TaskConfig) -> TaskConfig:
+        return config
+
+    def learning_stage(self) -> "BoxesStage":  # type: ignore[override]
+        return self
+
+    def alternatives(self) -> dict[str, Task]:
+        return {}
+
+    def calibrate(self, model: RelationModel) -> None:
+        truths = self.source.split("validation")
+        examples = list(map(Example, truths, self.source.objects(truths, "sgdet", self._detector())))
+        seen = seen_threshold(examples, self.source.labels)
+        model.calibration = head_of(model).calibration = replace(model.calibration, seen_threshold=seen)
+
+    def finish(self, learnt: RelationModel) -> RelationModel:
+        self.calibrate(learnt)
+        return learnt
+
+    def samples(self, model: RelationModel, count: int) -> list[SceneGraph]:
+        options: dict[str, Any] = {"rankings": ((12, 1),), "seen_threshold": model.calibration.seen_threshold}
+        return [predicted_graphs(model, [scene], **options)[0] for scene in self.source.split("test")[:count]]
+
+    def _batches(self, truths: Sequence[SceneGraph], training: bool) -> SceneBatches:
+        raise InputError(f"{self.source.dataset.path} has no relations for a head to learn. Add `relations`.")
+
+    def _new_model(self, context: keras.layers.Layer | None) -> RelationModel:
+        lender = self.config.start or "photos"
+        logger.warning("The data has no relations, so only its objects are learnt; %s relates them.", lender)
+        head = borrowed_head(head_of(starting_model(lender)), self._detector())
+        head.exposure = self.source.exposure_after(lender)
+        return DetectorSquat(self._detector(), head)
 
 
 def _detector_applies(config: SquatConfig, source: SquatSource) -> bool:

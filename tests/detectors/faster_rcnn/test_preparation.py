@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sgg_keras.detectors.faster_rcnn.preparation import trained_detector
+from sgg_keras.detectors.faster_rcnn.examples import training_example
+from sgg_keras.detectors.faster_rcnn.preparation import random_detector, trained_detector
 from sgg_keras.detectors.faster_rcnn.settings import FasterRCNNSettings
 from sgg_keras.errors import InputError
 from sgg_keras.features.cache import cached_objects
@@ -106,7 +107,7 @@ def test_colour_files_of_mixed_sizes_train_until_a_damaged_one_is_named(tmp_path
 def test_examples_have_clipped_boxes_and_no_empty_or_unknown_ones():
     boxes = np.array([[-10.0, 10, 49, 79], [100, 0, 120, 20], [0, 0, 9, 9]])
     scene = SceneGraph(("cup", "cup", "yak"), boxes, frame=Frame(Image.new("RGB", (100, 50))))
-    image, boxes, classes = training.training_example(scene, PictureFormat(64, 64, square=True), {"cup": 2})
+    image, boxes, classes = training_example(scene, PictureFormat(64, 64, square=True), {"cup": 2})
     assert image.shape == (32, 64, 3) and classes.tolist() == [2]
     np.testing.assert_allclose(boxes, [[0.2, 0, 1, 0.5]])
 
@@ -127,3 +128,14 @@ def test_new_weights_in_the_same_place_are_another_detector(tmp_path):
     assert config.identity() == before
     (tmp_path / "ckpt-2.index").touch()
     assert config.identity() != before
+
+
+def test_crops_teach_the_whole_detector_and_a_start_hands_on_its_classes(tmp_path):
+    config = tiny_config(training_crop=32, last_stage=3, max_level=4, light_jitter=0.2)
+    start = random_detector(config, ["yak", *LABELS[::-1]])
+    biases = start.network.head._classifier.bias.assign(np.arange(len(LABELS) + 2, dtype="f4")).numpy()
+    tuned = trained_detector(config, LABELS, tiny_scenes(16), tmp_path, 0, start)
+    change = tuned.network.head._classifier.bias.numpy() - biases[[0, *range(len(LABELS) + 1, 1, -1)]]
+    assert 0 < np.abs(change).max() < 0.1
+    with pytest.raises(InputError, match="has other layers"):
+        trained_detector(tiny_config(), LABELS, tiny_scenes(16), tmp_path / "other", 0, start)

@@ -10,6 +10,8 @@ from sgg_keras.detectors.faster_rcnn import preparation
 from sgg_keras.errors import InputError
 from tests.support.tiny_tasks import stacked_file, stacked_scenes
 
+FASTER = {"detector": "faster_rcnn"}
+
 
 def with_pictures(folder, scenes):
     for scene in scenes:
@@ -20,9 +22,9 @@ def with_pictures(folder, scenes):
 
 def test_a_detector_is_cached_by_pictures_boxes_and_labels_and_an_older_one_is_found(tmp_path, monkeypatch):
     monkeypatch.setenv("SGG_KERAS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(preparation, "trained_detector", lambda *given, seed: given[-1])
+    monkeypatch.setattr(preparation, "trained_detector", lambda *given, seed, start: given[-1])
     scenes = stacked_scenes(20)
-    task = sgg.load_task("squat", with_pictures(tmp_path, scenes))
+    task = sgg.load_task("squat", with_pictures(tmp_path, scenes), FASTER)
     key = task.config.detector.identity() + graphs_digest(task.source.split("train"), pixels=True)
     earlier = tmp_path / "cache" / "detectors" / hashlib.sha256(key.encode()).hexdigest()[:32]
     earlier.mkdir(parents=True)
@@ -32,12 +34,12 @@ def test_a_detector_is_cached_by_pictures_boxes_and_labels_and_an_older_one_is_f
     edited = next(scene for scene in scenes if scene.image == task.source.split("train")[0].image)
     edited.predicates = ("beside", *edited.predicates[1:])
     assert (
-        sgg.load_task("squat", with_pictures(tmp_path, scenes)).learning_stage().detector
+        sgg.load_task("squat", with_pictures(tmp_path, scenes), FASTER).learning_stage().detector
         == task.learning_stage().detector
     )
     edited.boxes[0, 0] += 1
     assert (
-        sgg.load_task("squat", with_pictures(tmp_path, scenes)).learning_stage().detector
+        sgg.load_task("squat", with_pictures(tmp_path, scenes), FASTER).learning_stage().detector
         != task.learning_stage().detector
     )
 

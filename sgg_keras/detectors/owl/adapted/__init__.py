@@ -1,0 +1,1 @@
+"""OWL-ViT adapted to a dataset's own labels and boxes."""
