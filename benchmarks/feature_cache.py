@@ -44,7 +44,7 @@ def row(name: str, data: Path) -> tuple[object, ...]:
     task = load_task(name, data, overrides)
     untrained = random_detector(task.settings, task.source.vocabulary.labels)
     load_starting_weights(untrained, task.settings)
-    task.source.detectors[task.settings] = untrained
+    task.source.detectors[task.settings, None] = untrained
     cached, running = seconds_per_photo(task.learning_stage()), seconds_per_photo(task)
     return name, objects, f"{1000 * running:.0f}", f"{1000 * cached:.1f}", f"{running / cached:.1f}×"
 

@@ -40,6 +40,12 @@ class Names(dict[str, str]):
         return self.setdefault(name, self._by_folded.get(key, name))
 
 
+def joined_names(names: Collection[str], others: Iterable[str]) -> tuple[str, ...]:
+    """`names`, then those of `others` that are not among them in any spelling."""
+    spelt = Names(names)
+    return tuple(dict.fromkeys((*names, *(spelt[name] for name in others))))
+
+
 class Spelling:
     """Rewrites graphs in the given names, merging none that the graphs of `apart` tell apart."""
 

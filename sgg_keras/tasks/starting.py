@@ -11,7 +11,7 @@ from sgg_keras.detectors.detector import Detector
 from sgg_keras.detectors.kinds import DEFAULT_KIND, as_section
 from sgg_keras.detectors.owl.detector import Owl
 from sgg_keras.errors import InputError
-from sgg_keras.evaluation.spelling import Names
+from sgg_keras.evaluation.spelling import joined_names
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.models.canvas.trunk import CanvasModel
 from sgg_keras.models.relation_model import RelationModel
@@ -69,15 +69,10 @@ def check_kind(kind: Any, name: str | Path) -> None:
 
 def joined(own: Vocabulary, earlier: Vocabulary) -> Vocabulary:
     """`own`, followed by the names that only the starting model has in any spelling."""
-
-    def added(names: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:
-        spelt = Names(names)
-        return tuple(dict.fromkeys((*names, *(spelt[name] for name in others))))
-
-    predicates = added(own.predicates, earlier.predicates)
+    predicates = joined_names(own.predicates, earlier.predicates)
     return replace(
         own,
-        labels=added(own.labels, earlier.labels),
+        labels=joined_names(own.labels, earlier.labels),
         predicates=predicates,
         inverses={**earlier.inverses, **own.inverses},
         mirrors=mirror_pairs(predicates),

@@ -46,7 +46,7 @@ def trained_detector(
 ) -> FasterRCNN:
     """Trains in `folder`, or goes on from where an earlier call stopped, or loads its result."""
     keras.utils.set_random_seed(seed)
-    detector = random_detector(config, labels)
+    detector = random_detector(config, labels, start)
     recipe = {**config.model_dump(mode="json"), "labels": list(labels), "pictures": len(train), "seed": seed}
     _claim(folder, recipe)
     result = folder / "weights.npz"
@@ -77,10 +77,10 @@ def _folder(config: Recipe, data: str) -> Path:
     return cache_folder() / "detectors" / key
 
 
-def random_detector(config: Recipe, labels: Sequence[str]) -> FasterRCNN:
+def random_detector(config: Recipe, labels: Sequence[str], start: FasterRCNN | None = None) -> FasterRCNN:
     if not labels:
         raise InputError("A detector needs at least one label, but the training data has no objects.")
-    from_pytorch = bool(config.backbone and not config.checkpoint)
+    from_pytorch = start.pytorch_backbone if start else bool(config.backbone and not config.checkpoint)
     return FasterRCNN(labels, config.architecture.model_dump(), from_pytorch)
 
 

@@ -9,6 +9,7 @@ from sgg_keras.detectors.faster_rcnn.defaults import fitted_values
 from sgg_keras.detectors.faster_rcnn.detector import FasterRCNN
 from sgg_keras.detectors.faster_rcnn.preparation import cached_detector
 from sgg_keras.detectors.faster_rcnn.recipe import Recipe
+from sgg_keras.evaluation.spelling import joined_names
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.graphs.vocabulary import Vocabulary
 
@@ -29,6 +30,8 @@ class FasterRCNNSettings(DetectorSettings, Recipe):
     def prepare_from(
         self, start: Detector | None, labels: Sequence[str], train: Sequence[SceneGraph]
     ) -> Detector:
+        start = start if isinstance(start, FasterRCNN) else None
+        labels = joined_names(labels, start.labels if start else ())
         sided = unmirrorable([], Vocabulary(tuple(labels), ()))
         config = self.model_copy(update={"mirror": False}) if sided else self
-        return cached_detector(config, labels, train, start if isinstance(start, FasterRCNN) else None)
+        return cached_detector(config, labels, train, start)

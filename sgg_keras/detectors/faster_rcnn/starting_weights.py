@@ -13,6 +13,7 @@ from sgg_keras.detectors.faster_rcnn.network import NORM_PARTS, Network, output_
 from sgg_keras.detectors.faster_rcnn.recipe import Recipe
 from sgg_keras.detectors.hub import hub_file
 from sgg_keras.errors import InputError
+from sgg_keras.evaluation.spelling import Names
 
 _DETR_PREFIX = "model.backbone.conv_encoder.model."
 _CLASS_BIAS = re.compile(r"detection_head/.*_classifier/bias/")
@@ -82,7 +83,8 @@ def load_checkpoint(network: Network, config: Recipe, labels: Sequence[str]) -> 
 
 def copy_network(donor: Network, names: Sequence[str], network: Network, labels: Sequence[str]) -> None:
     """`names` are those of the donor's classes."""
-    known = [(0, 0)] + [(ours, names.index(name) + 1) for ours, name in enumerate(labels, 1) if name in names]
+    spelt = enumerate(map(Names(names).__getitem__, labels), 1)
+    known = [(0, 0)] + [(ours, names.index(name) + 1) for ours, name in spelt if name in names]
     ours, theirs = np.array(known).T
     per_class = {variable.ref() for layer in output_layers(network.head) for variable in layer.variables}
     shapes = [

@@ -136,8 +136,13 @@ class SquatSource:
         used = earlier.marks["train"] | earlier.marks["validation"] if earlier else frozenset()
         return self.exposure.trained_on(used - self.exposure.marks["validation"])
 
-    def _table(self, first_labels: tuple[str, ...], mode: str, start: str | None = None) -> FrequencyTable:
-        """The training counts, and with them a head's vocabulary, which begins with its detector's labels."""
+    def _table(
+        self, first_labels: tuple[str, ...], mode: str, start: str | None = None, closed: bool = False
+    ) -> FrequencyTable:
+        """The training counts, and with them a head's vocabulary, which begins with its detector's labels.
+
+        Over a `closed` detector, which cannot look for them, the starting model's other labels are left out.
+        """
         truths = self.training_truths
         if self.data.detections and mode != "predcls":
             found = {label for graph in self.objects(truths, mode, None) for label in graph.labels}
@@ -146,9 +151,10 @@ class SquatSource:
         mention_repairs(self.split("train"))
         labels = tuple(dict.fromkeys((*first_labels, *self.vocabulary.labels)))
         vocabulary = replace(self.vocabulary, labels=labels)
-        return FrequencyTable.count(
-            truths, joined(vocabulary, starting_model(start).vocabulary) if start else vocabulary
-        )
+        if start:
+            earlier = starting_model(start).vocabulary
+            vocabulary = joined(vocabulary, replace(earlier, labels=()) if closed else earlier)
+        return FrequencyTable.count(truths, vocabulary)
 
     @cached_property
     def has_pictures(self) -> bool:

@@ -24,6 +24,7 @@ from sgg_keras.detectors.auto import AutoSettings
 from sgg_keras.detectors.detector import Detector, DetectorSettings
 from sgg_keras.detectors.faster_rcnn.recipe import Recipe
 from sgg_keras.detectors.kinds import DEFAULT_KIND
+from sgg_keras.detectors.owl.detector import Owl
 from sgg_keras.detectors.owl.settings import OwlSettings
 from sgg_keras.detectors.owl.words import word_vectors
 from sgg_keras.errors import InputError
@@ -196,7 +197,8 @@ class HeadTask(SquatTask):
 
     @property
     def table(self) -> FrequencyTable:
-        return self.source.table(self.detector.labels if self.detector else (), self.mode, self.config.start)
+        first, start = self.detector.labels if self.detector else (), self.config.start
+        return self.source.table(first, self.mode, start, bool(first) and not isinstance(self.detector, Owl))
 
     @property
     def feature_width(self) -> int:

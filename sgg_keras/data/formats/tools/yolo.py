@@ -13,7 +13,7 @@ import numpy as np
 
 from sgg_keras.data.formats.building import checked_graph, tidy, tidy_path
 from sgg_keras.data.formats.dataset import UNSPLIT, Dataset, split_named
-from sgg_keras.data.formats.locating import visible
+from sgg_keras.data.formats.locating import DATA_FILES, note_unread, visible
 from sgg_keras.data.formats.parsing import convert, read_text
 from sgg_keras.errors import InputError, faults_in
 from sgg_keras.files import is_file
@@ -69,6 +69,7 @@ def open_dataset(path: Path) -> Dataset | None:
     else:
         with faults_in(file):
             names, splits = _names(read_text(file).strip().splitlines()), {}
+    note_unread(path, [root / "notes.json"], *DATA_FILES)
     splits = splits or _splits_by_folder(root)
     _mention_orphans([picture for pictures in splits.values() for picture in pictures], file)
     loaders = {name: partial(_read, each, root, names, pose_width) for name, each in splits.items()}

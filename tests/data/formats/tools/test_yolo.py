@@ -100,10 +100,10 @@ def test_boxes_are_shares_of_the_upright_photo(tmp_path):
     assert (graph.width, graph.boxes.tolist()) == (200, BOXES)
 
 
-def test_a_picture_without_a_file_is_empty_and_both_kinds_of_orphan_are_named(tmp_path, caplog):
-    graphs = read_dataset(flat(tmp_path, **{"b.png": None, "c.txt": LINES})).split("all")
+def test_a_picture_without_a_file_is_empty_and_what_is_not_read_is_named(tmp_path, caplog):
+    graphs = read_dataset(flat(tmp_path, **{"b.png": None, "c.txt": LINES, "export.json": ""})).split("all")
     assert [len(graph.labels) for graph in graphs] == [2, 0]
-    assert "b.png" in caplog.text and "c.txt" in caplog.text
+    assert all(name in caplog.text for name in ("b.png", "c.txt", "export.json"))
 
 
 @pytest.mark.parametrize(

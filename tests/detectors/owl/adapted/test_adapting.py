@@ -51,7 +51,7 @@ def test_boxes_alone_give_a_model_that_finds_relates_and_answers(run, cli):
     assert set(found.labels) == {"zebra", "piano", "table"} and found.predicates
     assert iou(found.boxes[found.labels.index("zebra")], truth.boxes[0]) > 0.8
     assert predictor.predict(truth.image_path, boxes=truth.boxes).labels == truth.labels
-    assert predictor.ask(truth.image_path, "Is there a zebra?").value is True
+    assert all(predictor.ask(truth.image_path, f"Is there a {name}?").value for name in ("zebra", "table"))
     assert "AP50" in cli("evaluate", run[1]).out
 
 
