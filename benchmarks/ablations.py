@@ -1,6 +1,7 @@
-"""SQUAT's rows of its paper's Tables 3 to 6, on generated scenes: `python -m benchmarks.ablations FOLDER`.
+"""SQUAT's rows of its paper's Tables 3 to 6, by default on generated scenes.
 
-Every row shares one detector and its cached features. Finished runs in FOLDER are read, not repeated.
+Run `python -m benchmarks.ablations FOLDER`. Every row shares one detector and its cached features.
+Finished runs in FOLDER are read, not repeated.
 """
 
 import argparse
@@ -36,6 +37,9 @@ FIGURES = ("R@20", "mR@20", "wmAP_rel")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--task", default="squat_scenes")
+    parser.add_argument("--data", help="as for `train`")
+    parser.add_argument("--main", action="store_true", help="the first three rows alone")
     parser.add_argument("--seeds", type=int, default=3, help="for the first three rows")
     parser.add_argument("--only", default="", help="the rows whose names contain this")
     parser.add_argument("--set", action="append", metavar="KEY=VALUE", help="as for `train`")
@@ -43,13 +47,14 @@ def main() -> None:
     log_to_standard_error()
     start_keras()
     import sgg_keras as sgg
+    from sgg_keras.models.scoring import score
     from sgg_keras.training.fitting import fit
     from sgg_keras.training.leaks import freeing_graphs
     from sgg_keras.training.run_folder import claimed, write_json
 
-    base = sgg.load_task("squat_scenes", overrides=parse_overrides(options.set)).learning_stage()
+    base = sgg.load_task(options.task, options.data, parse_overrides(options.set)).learning_stage()
     rows = []
-    for name, changes in (MAIN_ROWS | OTHER_ROWS).items():
+    for name, changes in (MAIN_ROWS | ({} if options.main else OTHER_ROWS)).items():
         results = []
         for seed in range(options.seeds if name in MAIN_ROWS else 1) if options.only in name else ():
             task = base.with_overrides(
@@ -58,13 +63,13 @@ def main() -> None:
             run = options.folder / "-".join([*re.findall(r"\w+", name), str(seed)])
             with claimed(run, task, "ablations"), freeing_graphs():
                 if not (run / "scores.json").exists():
-                    write_json(run / "scores.json", fit(task, run)[0].score(task.dataset("test"), [0.0])[0])
+                    write_json(run / "scores.json", score(fit(task, run)[0], task.dataset("test"), [0.0])[0])
             results.append(json.loads((run / "scores.json").read_bytes()))
         if results:
             rows.append(
                 (name, len(results), *(summary([result[figure] for result in results]) for figure in FIGURES))
             )
-    print_table("SGDet on test scenes at balance 0 (percent)", ("Table and row", "Seeds", *FIGURES), rows)
+    print_table(f"{options.task} on test at balance 0 (percent)", ("Table and row", "Seeds", *FIGURES), rows)
 
 
 def summary(values: list[float]) -> str:

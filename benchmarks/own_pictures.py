@@ -8,6 +8,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,14 +45,52 @@ def robot(data: Path, folder: Path) -> Iterator[Row]:
 
 
 def robot_random_cut(data: Path, folder: Path) -> Iterator[Row]:
+    """With ten of the detector's 18 epochs."""
     write_graphs(folder / "all.jsonl", read_dataset(data / "robot").graphs())
-    yield from _figures(sgg.train(sgg.load_task("squat_robot", folder / "all.jsonl"), folder / "run"))
+    task = sgg.load_task("squat_robot", folder / "all.jsonl", {"detector.epochs": 10})
+    yield from _figures(sgg.train(task, folder / "run"))
 
 
 def robot_untouched(data: Path, folder: Path) -> Iterator[Row]:
     """As in the base install, whether or not the extra is there."""
     task = sgg.load_task("squat", data / "robot", {"detector.faster_rcnn": False})
     yield from _figures(sgg.train(task, folder))
+
+
+def robot_labels(data: Path, folder: Path) -> Iterator[Row]:
+    """What holds the head back, from true boxes and without attention. A labeller had 100 frames in a row."""
+    from sgg_keras.training.leaks import freeing_graphs
+
+    dataset = read_dataset(data / "robot")
+    train, validation, test = map(dataset.split, dataset.split_names)
+
+    def with_labeller(graph: SceneGraph) -> SceneGraph:
+        frame = Path(str(graph.image)).stem
+        file = (folder / f"{frame}.npy").absolute()
+        np.save(file, np.eye(9)[[int(frame) // 100] * len(graph.labels)])
+        return replace(graph, features=str(file))
+
+    def by_rule(graph: SceneGraph) -> SceneGraph:
+        """The same pairs, each named by the direction in which its boxes' lower edges lie."""
+        assert graph.boxes is not None
+        feet, rows = np.column_stack([graph.boxes[:, ::2].mean(axis=1), graph.boxes[:, 3]]), []
+        for s, o in np.unique(graph.pairs, axis=0).tolist():
+            across, down = feet[s] - feet[o]
+            names = ("left of", "right of")[int(across > 0)], ("behind", "in front of")[int(down > 0)]
+            rows.append((s, names[int(3 * abs(down) > abs(across))], o))
+        return graph.with_relations(rows)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = {"detector": None, "mode": None, "model.message_passing": "none", "training.epoch_size": 585}
+    for name, change in {"as labelled": replace, "labeller given": with_labeller, "by rule": by_rule}.items():
+        for count in (30, len(train)):
+            home, parts = folder / f"{name} {count}", (_shuffled(train, 0)[:count], validation, test)
+            for split, graphs in zip(dataset.split_names, parts, strict=True):
+                write_graphs(home / f"{split}.jsonl", map(change, graphs))
+            with freeing_graphs():
+                result = sgg.train(sgg.load_task("squat_robot", home, settings), home / "run")["balance_0"]
+            figures = (f"{key} {percent(result[key])}" for key in ("R@20", "pairs_given_accuracy"))
+            yield f"{name}, {count} images", ", ".join(figures)
 
 
 def vcoco(data: Path, folder: Path) -> Iterator[Row]:
@@ -112,7 +151,8 @@ def _dataset(folder: Path, train: Sequence[SceneGraph], test: Sequence[SceneGrap
 
 
 BENCHMARKS = {
-    run.__name__: run for run in (robot, robot_random_cut, robot_untouched, vcoco, rooms, fine_tuning)
+    run.__name__: run
+    for run in (robot, robot_random_cut, robot_untouched, robot_labels, vcoco, rooms, fine_tuning)
 }
 
 if __name__ == "__main__":

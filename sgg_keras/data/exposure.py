@@ -34,6 +34,12 @@ class Exposure:
     def trained_on(self, marks: frozenset[bytes]) -> Self:
         return type(self)({**self.marks, "train": self.marks["train"] | marks}, self.counts)
 
+    def after(self, earlier: Self) -> Self:
+        """For a model that starts from one with the `earlier` exposure."""
+        return self.trained_on(
+            (earlier.marks["train"] | earlier.marks["validation"]) - self.marks["validation"]
+        )
+
     def to_config(self) -> dict[str, Any]:
         return {
             name: {"images": self.counts[name], "marks": base64.b64encode(b"".join(sorted(marks))).decode()}

@@ -111,6 +111,8 @@ def _part(
     if run is None or (exposure and not is_own):
         return other_part(source, split, exposure)
     record = run_folder.read_record(run)
+    if exposure is None and record["settings"].get("start"):
+        return own_part(source, split or "test", None) if is_own else other_part(source, split, None)
     if exposure is None:
         own = SquatData.parse(record["settings"].get("data", {}), run / run_folder.RECORD)
         exposure = recovered_exposure(record, source, SquatSource(own, source.task_name))

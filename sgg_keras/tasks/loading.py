@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sgg_keras.data.formats.tools.yolo import is_description
+from sgg_keras.pretrained import PRETRAINED
 from sgg_keras.settings import locate, read_yaml, shipped
 from sgg_keras.tasks.canvas import CanvasTask
 from sgg_keras.tasks.config import assign, override, parse_config
@@ -77,6 +78,7 @@ def _anchor_paths(values: dict[str, Any], folder: Path) -> None:
             isinstance(node, dict)
             and isinstance(node.get(name), str)
             and node[name]
+            and not (key == "start" and node[name] in PRETRAINED)
             and (folder / node[name]).exists()
         ):
             node[name] = str((folder / node[name]).absolute())

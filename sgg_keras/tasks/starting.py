@@ -1,12 +1,14 @@
 """`--from MODEL`: the model that a task fine-tunes, and the settings that the task takes from it."""
 
 import hashlib
+import json
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from sgg_keras.data.batches.augmentation import mirror_pairs
+from sgg_keras.data.exposure import Exposure
 from sgg_keras.detectors.detector import Detector
 from sgg_keras.detectors.kinds import DEFAULT_KIND, as_section
 from sgg_keras.detectors.owl.detector import Owl
@@ -65,6 +67,15 @@ def check_kind(kind: Any, name: str | Path) -> None:
     if isinstance(starting_model(name), CanvasModel) != (kind == "canvases"):
         wanted = "a canvas model" if kind == "canvases" else "a SQUAT model, such as `squat_vrd` or `photos`"
         raise InputError(f"{name} has nothing that fits this task. Start from {wanted}.")
+
+
+def exposure_after(name: str | Path, own: Exposure | None) -> Exposure | None:
+    """None if the starting model may have seen any image, as one from before format 3."""
+    start = head_of(starting_model(name))
+    if own and start.exposure:
+        return own.after(start.exposure)
+    is_generated = json.loads(start.task_config or "{}").get("data", {}).get("recipe")
+    return own if is_generated else None
 
 
 def joined(own: Vocabulary, earlier: Vocabulary) -> Vocabulary:

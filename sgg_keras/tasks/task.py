@@ -14,7 +14,7 @@ from sgg_keras.models.optimizers import FitSchedule, Muon
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.models.transfer import transfer_weights
 from sgg_keras.tasks.config import TaskConfig
-from sgg_keras.tasks.starting import head_of, starting_model
+from sgg_keras.tasks.starting import exposure_after, head_of, starting_model
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ class Task:
             model = self._new_model(context)
         if self.config.start:
             share = transfer_weights(head_of(starting_model(self.config.start)), head_of(model))
+            head_of(model).exposure = exposure_after(self.config.start, head_of(model).exposure)
             logger.info("%.0f%% of the weights start from %s.", 100 * share, self.config.start)
         model.task_config = (
             (self.config if context is not None else self.as_trained(self.config))

@@ -14,7 +14,7 @@ from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.tasks.squat.source import SquatSource
-from sgg_keras.tasks.starting import head_of
+from sgg_keras.tasks.starting import exposure_after, head_of
 
 logger = logging.getLogger(__name__)
 
@@ -43,9 +43,13 @@ def own_part(source: SquatSource, split: str, exposure: Exposure | None) -> Scor
     return _screened(source.part(split), split, exposure)
 
 
-def check_testable(source: SquatSource, exposure: Exposure, start: str) -> None:
+def check_testable(source: SquatSource, start: str) -> None:
     """Refuses before training what could not be tested after it."""
-    if not any(graph.predicates and exposure.part_of(graph) == "test" for graph in source.part("test")):
+    exposure, related = (
+        exposure_after(start, source.exposure),
+        [g for g in source.part("test") if g.predicates],
+    )
+    if exposure and related and all(exposure.part_of(graph) != "test" for graph in related):
         raise InputError(
             f"{start} was trained or validated on every test image that has relations. "
             "Add a test split of images that it has not seen."

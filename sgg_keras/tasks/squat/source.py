@@ -31,7 +31,7 @@ from sgg_keras.models.backend import compiles_each_shape
 from sgg_keras.pictures.frame import Frame
 from sgg_keras.tasks.config import SquatData
 from sgg_keras.tasks.squat.choosing import best_detector
-from sgg_keras.tasks.starting import head_of, joined, starting_detector, starting_model
+from sgg_keras.tasks.starting import joined, starting_detector, starting_model
 
 logger = logging.getLogger(__name__)
 
@@ -130,12 +130,6 @@ class SquatSource:
             self.detectors[key] = prepare(settings, train)
         return self.detectors[key]
 
-    def exposure_after(self, start: str | None) -> Exposure:
-        """With the images that the starting model has used among those of training."""
-        earlier = head_of(starting_model(start)).exposure if start else None
-        used = earlier.marks["train"] | earlier.marks["validation"] if earlier else frozenset()
-        return self.exposure.trained_on(used - self.exposure.marks["validation"])
-
     def _table(
         self, first_labels: tuple[str, ...], mode: str, start: str | None = None, closed: bool = False
     ) -> FrequencyTable:
@@ -174,8 +168,9 @@ class SquatSource:
         """What the head is given for each image in `mode`."""
         check_mode(mode)
         if detector:
+            # Training comes back to a picture in other modes, and `evaluate` does not.
             found = cached_objects(
-                detector, truths, given_boxes=mode != "sgdet", mirrored=mirrored, again=True
+                detector, truths, given_boxes=mode != "sgdet", mirrored=mirrored, again=bool(self.detectors)
             )
             if mode != "predcls":
                 return found

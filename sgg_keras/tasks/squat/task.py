@@ -41,7 +41,7 @@ from sgg_keras.tasks.squat.calibration import calibrate, seen_threshold
 from sgg_keras.tasks.squat.evaluation import evaluate_squat
 from sgg_keras.tasks.squat.held_out import check_testable, exposure_of, own_part
 from sgg_keras.tasks.squat.source import SquatSource
-from sgg_keras.tasks.starting import head_of, starting_model
+from sgg_keras.tasks.starting import exposure_after, head_of, starting_model
 from sgg_keras.tasks.task import Task
 
 logger = logging.getLogger(__name__)
@@ -53,18 +53,11 @@ def squat_task(config: SquatConfig, source: SquatSource | None = None) -> "Squat
     """A detector stage where the config asks for one and the data allows it, and otherwise a head alone."""
     source = source or SquatSource(config.data, config.name)
     if config.detector and not config.data.detections and _detector_applies(config, source):
-        train = source.split("train")
-        settings, stage = config.detector, DetectorStage
-        if not any(graph.predicates for graph in train) and isinstance(settings, _OPEN_VOCABULARY):
-            stage = BoxesStage
-            if isinstance(settings, AutoSettings):
-                settings = settings.model_copy(update={"faster_rcnn": False})
-        settings = settings.fitted_to(train)
-        task = stage(config.model_copy(update={"detector": settings}), source, settings)
-        task.given_detector_keys = config.detector.model_dump(
-            mode="json", exclude_unset=True, exclude={"kind"}
+        is_related = any(graph.predicates for graph in source.split("train"))
+        stage = (
+            DetectorStage if is_related or not isinstance(config.detector, _OPEN_VOCABULARY) else BoxesStage
         )
-        return task
+        return stage(config, source, config.detector)
     return HeadTask(config.model_copy(update={"detector": None}), source, detector=None)
 
 
@@ -75,7 +68,6 @@ class SquatTask(Task):
 
     def __init__(self, config: SquatConfig, source: SquatSource) -> None:
         self.config, self.source = config, source
-        self.given_detector_keys: dict[str, Any] = {}
         self.mode: str = config.mode or ("sgdet" if config.detector or config.data.detections else "predcls")
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> Task:
@@ -95,21 +87,17 @@ class SquatTask(Task):
         return config.with_overrides(changes)
 
     def with_earlier_defaults(self, settings: Mapping[str, Any]) -> Task:
-        changes: dict[str, Any] = {}
-        if self.config.training.choose_attention:
-            least = settings.get("training", {}).get("min_attention_images", 0)
-            changes |= {"training.choose_attention": False, "training.min_attention_images": least}
-        detector = settings.get("detector") or {}
-        if isinstance(self.config.detector, AutoSettings | Recipe) and detector.get("kind") == DEFAULT_KIND:
-            changes["detector"] = detector | self.given_detector_keys
-        return self.with_overrides(changes)
+        if not self.config.training.choose_attention:
+            return self
+        least = settings.get("training", {}).get("min_attention_images", 0)
+        return self.with_overrides(
+            {"training.choose_attention": False, "training.min_attention_images": least}
+        )
 
     def alternatives(self) -> dict[str, Task]:
-        model = self.as_trained(self.config).model_dump()["model"]
-        if (
-            not (self.config.training.choose_attention and model["layers"])
-            or model["message_passing"] == "none"
-        ):
+        config: Any = self.as_trained(self.config)
+        has_attention = config.model.layers and config.model.message_passing != "none"
+        if not (has_attention and config.training.choose_attention):
             return super().alternatives()
         return {
             "with attention": self,
@@ -256,9 +244,9 @@ class HeadTask(SquatTask):
             logger.info("%d images are too few for attention (see training.min_attention_images).", images)
         head = Squat(config.model, self.table, self.feature_width, context)
         head.read_words()
-        head.exposure = self.source.exposure_after(self.config.start)
+        head.exposure = self.source.exposure
         if self.config.start:
-            check_testable(self.source, head.exposure, self.config.start)
+            check_testable(self.source, self.config.start)
         return head
 
 
@@ -266,8 +254,8 @@ class DetectorStage(SquatTask):
     """SQUAT from pictures. Its model and its batches need the detector, so asking for them trains it."""
 
     def __init__(self, config: SquatConfig, source: SquatSource, settings: DetectorSettings) -> None:
-        super().__init__(config, source)
-        self.settings = settings
+        self.settings, self._asked = settings.fitted_to(source.split("train")), settings
+        super().__init__(config.model_copy(update={"detector": self.settings}), source)
         if (labels := settings.fixed_labels()) and self.mode != "predcls":
             remedy = (
                 f"Rename them to the names that it knows, such as {labels[0]!r}, "
@@ -275,7 +263,17 @@ class DetectorStage(SquatTask):
             )
             check_findable(source.split("train"), labels, "The detector", remedy, most_lost=0.1)
 
-    def learning_stage(self) -> HeadTask:
+    def with_earlier_defaults(self, settings: Mapping[str, Any]) -> Task:
+        task, recorded = super().with_earlier_defaults(settings), settings.get("detector") or {}
+        if not isinstance(self.settings, AutoSettings | Recipe) or recorded.get("kind") != DEFAULT_KIND:
+            return task
+        given = self._asked.model_dump(mode="json", exclude_unset=True, exclude={"kind"})
+        return task.with_overrides({"detector": recorded | given})
+
+    def learning_stage(self) -> Task:
+        return self._head_task()
+
+    def _head_task(self) -> HeadTask:
         return HeadTask(self.config, self.source, self._detector())
 
     def calibrate(self, model: RelationModel) -> None:
@@ -286,10 +284,10 @@ class DetectorStage(SquatTask):
 
     def _batches(self, truths: Sequence[SceneGraph], training: bool) -> SceneBatches:
         picture_format = self._detector().picture_format
-        return PictureBatches(truths, self.learning_stage().batch_form(), picture_format, GIVEN[self.mode])
+        return PictureBatches(truths, self._head_task().batch_form(), picture_format, GIVEN[self.mode])
 
     def _new_model(self, context: keras.layers.Layer | None) -> RelationModel:
-        head = self.learning_stage()._new_model(context)
+        head = self._head_task()._new_model(context)
         return DetectorSquat(self._detector(), head, self.mode)
 
     def _detector(self) -> Detector:
@@ -299,10 +297,16 @@ class DetectorStage(SquatTask):
 class BoxesStage(DetectorStage):
     """For pictures with boxes and no relations: their detector, under the head of the starting model."""
 
+    def __init__(self, config: SquatConfig, source: SquatSource, settings: DetectorSettings) -> None:
+        if isinstance(settings, AutoSettings):
+            # No head but one that has learnt them could read its features.
+            settings = settings.model_copy(update={"faster_rcnn": False})
+        super().__init__(config, source, settings)
+
     def as_trained(self, config: TaskConfig) -> TaskConfig:
         return config
 
-    def learning_stage(self) -> "BoxesStage":  # type: ignore[override]
+    def learning_stage(self) -> Task:
         return self
 
     def alternatives(self) -> dict[str, Task]:
@@ -329,7 +333,7 @@ class BoxesStage(DetectorStage):
         lender = self.config.start or "photos"
         logger.warning("The data has no relations, so only its objects are learnt; %s relates them.", lender)
         head = borrowed_head(head_of(starting_model(lender)), self._detector())
-        head.exposure = self.source.exposure_after(lender)
+        head.exposure = exposure_after(lender, self.source.exposure)
         return DetectorSquat(self._detector(), head)
 
 
