@@ -11,7 +11,7 @@ from sgg_keras.graphs.scene_graph import SceneGraph
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_PICTURES, _MOST_PICTURES = 16, 300
+_BOXES_FOR_A_LABEL, _MOST_PICTURES = 10, 300
 
 
 def best_detector(
@@ -22,11 +22,12 @@ def best_detector(
 ) -> tuple[Detector, dict[str, Any]]:
     """The detector, and a record of the choice. Of equals the first wins.
 
-    A few pictures would choose by chance, so up to a third of `train` is then lent to `validation`.
+    AP50 weighs all labels alike, so a few boxes for each would choose by chance. A third of `train` is then
+    lent to `validation`.
     """
     boxed = [graph for graph in train if graph.labels]
-    count = min(max(0, _FEWEST_PICTURES - len(validation)), len(boxed) // 3)
-    lent = [boxed[place * len(boxed) // count] for place in range(count)]
+    boxes, labels = sum(len(graph.labels) for graph in validation), {name for g in boxed for name in g.labels}
+    lent = boxed[2::3][:_MOST_PICTURES] if boxes < _BOXES_FOR_A_LABEL * len(labels) else []
     rest = [graph for graph in train if graph not in lent]
     pictures = [*validation[:: -(-len(validation) // _MOST_PICTURES)], *lent]
     kinds, figures = {settings.model_dump()["kind"]: settings for settings in candidates}, {}

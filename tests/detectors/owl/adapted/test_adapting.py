@@ -28,7 +28,7 @@ def run(tmp_path_factory):
     seen = sgg.load().predict(photo)
     seen = seen.select([seen.labels.index(name) for name in NAMES])
     scenes = []
-    for index in range(4):
+    for index in range(5):
         photo.crop((6 * index, 0, photo.width, photo.height)).save(folder / f"{index}.jpg")
         boxes = seen.boxes - [6 * index, 0] * 2
         scenes.append(sgg.SceneGraph(tuple(NAMES.values()), boxes, image=f"{index}.jpg", folder=folder))
