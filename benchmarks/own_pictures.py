@@ -45,9 +45,10 @@ def robot(data: Path, folder: Path) -> Iterator[Row]:
 
 
 def robot_random_cut(data: Path, folder: Path) -> Iterator[Row]:
-    """With ten of the detector's 18 epochs."""
+    """Shortened: ten of the detector's 18 epochs, and one head, without attention or mirroring."""
     write_graphs(folder / "all.jsonl", read_dataset(data / "robot").graphs())
-    task = sgg.load_task("squat_robot", folder / "all.jsonl", {"detector.epochs": 10})
+    short = {"detector.epochs": 10, "data.augmentation.mirror": False, "model.message_passing": "none"}
+    task = sgg.load_task("squat_robot", folder / "all.jsonl", short)
     yield from _figures(sgg.train(task, folder / "run"))
 
 

@@ -44,9 +44,10 @@ def _for_squat(
 ) -> np.ndarray | None:
     new, before, now = variable.numpy().copy(), start.vocabulary, model.vocabulary
     if isinstance(layer, layers.Embedding) and old.shape[1:] == new.shape[1:]:
-        # A new label starts as the unknown one, row 0, for which the head relies on geometry.
+        # A new label starts around the unknown one, row 0. Were they alike, they would be slow to part.
         spelt = Names(before.labels)
-        return old[[0, *(before.label_ids(spelt[name] for name in now.labels) + 1)]]
+        rows = before.label_ids(spelt[name] for name in now.labels) + 1
+        return np.vstack([old[:1], old[rows] + 2 * new[1:] * (rows == 0)[:, None]])
     if layer is own["dense", False][-1] and old.shape[:-1] == new.shape[:-1]:
         spelt = Names(before.predicates)
         columns = np.array([0, *before.predicate_ids(spelt[name] for name in now.predicates)])

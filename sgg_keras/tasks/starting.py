@@ -21,11 +21,12 @@ from sgg_keras.models.squat.over_detector import DetectorSquat
 from sgg_keras.models.storage import read_model
 from sgg_keras.pretrained import model_path
 
+_WARM_UP_STEPS = 10
 _TRUNK = {"blocks", "width", "pooling"}
 # What a head's weights depend on. The other settings say how it is trained, and stay the task's.
 _HEAD = {
     *("width", "layers", "heads", "head_width", "hidden_width", "selection_width", "labels", "space_width"),
-    *("pixel_features", "selection", "attention", "context_dropout", "prior_weight"),
+    *("pixel_features", "selection", "attention", "context_dropout"),
 }
 
 
@@ -60,6 +61,9 @@ def adopt_settings(values: dict[str, Any], name: str | Path) -> None:
         kept = _HEAD
     if values["kind"] == "squat":
         values["detector"] = _following(as_section(values.get("detector")), starting_detector(name))
+        # A trained head needs little warming up, which would take most of a small dataset's steps.
+        own = own | {"selection_warmup_steps": 0}
+        values["training"] = (values.get("training") or {}) | {"warmup_steps": _WARM_UP_STEPS}
     values["model"] = own | {key: settings[key] for key in kept}
 
 

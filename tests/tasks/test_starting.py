@@ -47,7 +47,7 @@ def test_a_head_begins_with_the_old_logits_for_old_names_and_gains_the_new(start
         logits = outputs["predicate_logits"] - prior(inputs["labels"], outputs["pairs"])
         return logits[0, :, model.vocabulary.predicate_ids([predicate])[0]]
 
-    scene = next(scene for scene in scenes if "bulb" in scene.labels)
+    scene = next(scene for scene in scenes if "bulb" not in scene.labels)
     as_before = replace(scene, labels=tuple(map(str.lower, scene.labels)))
     for predicate in ("above", "below"):
         np.testing.assert_allclose(

@@ -72,7 +72,9 @@ class AdaptedOwl(Owl):
         scores, size = ops.max(probs, axis=-1), ops.tile(image_size, (1, 2))[:, None]
         if boxes is None:
             ranks, chosen = ops.top_k(scores, CANDIDATES)
-            ranks, kept = ops.top_k(ranks * _unsuppressed(gather(shares, chosen)), self.max_objects)
+            # Each further word has only its own boxes to compete with.
+            groups = ops.maximum(ops.argmax(gather(probs, chosen), axis=-1), own - 1)
+            ranks, kept = ops.top_k(ranks * _unsuppressed(gather(shares, chosen), groups), self.max_objects)
             chosen, mask = gather(chosen, kept), ranks > self.score_threshold
             corners = gather(shares, chosen) * size
             near = ops.minimum(corners, size - 1)[..., :2]
@@ -84,11 +86,10 @@ class AdaptedOwl(Owl):
         return described | {"object_probs": gather(probs, chosen), "object_mask": mask}
 
 
-def _unsuppressed(boxes: Any) -> Any:
+def _unsuppressed(boxes: Any, groups: Any) -> Any:
     """B×N ones and zeros, for boxes that come best first. Nested ones stay: a book may lie on a book."""
-    clash = ops.cast(overlaps(boxes, boxes)[0] > _MOST_OVERLAP, "float32") * np.tri(
-        CANDIDATES, k=-1, dtype="f4"
-    )
+    clash = (overlaps(boxes, boxes)[0] > _MOST_OVERLAP) & ops.equal(groups[:, :, None], groups[:, None])
+    clash = ops.cast(clash, "float32") * np.tri(CANDIDATES, k=-1, dtype=np.float32)
     alive = ops.ones_like(boxes[..., :1])
     for _ in range(5):
         alive = ops.cast(ops.matmul(clash, alive) < 0.5, "float32")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +28,8 @@ def patch_features(image: np.ndarray, precision: str, keep: bool = False) -> np.
     features = np.asarray(_tower(precision)(image[None]))[0]
     if not keep:
         return features
-    with atomic(path) as partial:
-        partial.write_bytes(features.astype("<f2").tobytes())
+    with atomic(path) as scratch:
+        scratch.write_bytes(features.astype("<f2").tobytes())
     return features.astype("<f2").astype(np.float32)
 
 
@@ -39,7 +39,7 @@ def from_patches(owl: Owl, given_boxes: bool, keep: bool) -> Callable[[dict[str,
     shapes = {"features": (None, PATCHES, WIDTH), "pixels": (None, None, None, 3), "image_size": (None, 2)}
     shapes |= {"boxes": (None, None, 4)} if given_boxes else {}
     signature = {name: keras.KerasTensor(shape) for name, shape in shapes.items()}
-    objects = compiled(lambda given: owl.objects(**given), [signature])
+    objects = compiled(partial(_objects, owl), [signature])
 
     def run(inputs: dict[str, Any]) -> dict[str, Any]:
         features = np.array([patch_features(image, owl.precision, keep) for image in inputs["image"]])
@@ -47,6 +47,10 @@ def from_patches(owl: Owl, given_boxes: bool, keep: bool) -> Callable[[dict[str,
         return keras.tree.map_structure(np.asarray, objects({name: given[name] for name in shapes}))
 
     return run
+
+
+def _objects(owl: Owl, given: dict[str, Any]) -> dict[str, Any]:
+    return owl.objects(**given)
 
 
 def _file(image: np.ndarray, precision: str) -> Path:
