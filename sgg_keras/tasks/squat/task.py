@@ -315,7 +315,8 @@ class BoxesStage(DetectorStage):
     def calibrate(self, model: RelationModel) -> None:
         truths = self.source.split("validation")
         examples = list(map(Example, truths, self.source.objects(truths, "sgdet", self._detector())))
-        seen = seen_threshold(examples, self.source.labels)
+        # Further words are scored as `photos` scores them, whatever suits the data's own labels.
+        seen = min(seen_threshold(examples, self.source.labels), model.calibration.seen_threshold)
         model.calibration = head_of(model).calibration = replace(model.calibration, seen_threshold=seen)
 
     def finish(self, learnt: RelationModel) -> RelationModel:

@@ -80,7 +80,8 @@ class AdaptedOwl(Owl):
             near = ops.minimum(corners, size - 1)[..., :2]
             boxes = ops.concatenate([near, ops.maximum(near, corners[..., 2:] - 1)], axis=-1)
         else:
-            chosen = ops.argmax(overlaps(boxes / size, shares)[0] + 0.5 * scores[:, None], axis=-1)
+            # The box that fits best may be one that has learnt to keep silent.
+            chosen = ops.argmax(overlaps(boxes / size, shares)[0] ** 4 * (scores[:, None] + 0.01), axis=-1)
             mask = ops.ones_like(chosen, "bool")
         described = super().objects(features, pixels, image_size, boxes)
         return described | {"object_probs": gather(probs, chosen), "object_mask": mask}
