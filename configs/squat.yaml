@@ -1,6 +1,6 @@
 kind: squat
 description: SQUAT on your own data, over a detector if the pictures are there
-duration: 2 min without pictures
+duration: 3 min; 10 with 800 photos
 search: squat
 data:
   pictures: optional
