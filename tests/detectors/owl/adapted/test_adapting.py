@@ -44,13 +44,14 @@ def test_validation_chooses_the_adapted_detector_and_says_so(run):
     assert run[2]["AP50"] > 0.9 > 0.5 > choice["validation"]["owl"]
 
 
-def test_boxes_alone_give_a_model_that_finds_and_relates(run, cli):
+def test_boxes_alone_give_a_model_that_finds_relates_and_answers(run, cli):
     predictor, (truth,) = sgg.load(run[1]), run[0].source.split("test")
     found = predictor.predict(truth.image_path, find="saucer")
     assert set(found.labels) == {"zebra", "piano", "saucer"}
     assert len(predictor.predict(truth.image_path, top=2).predicates) == 2
     assert iou(found.boxes[found.labels.index("zebra")], truth.boxes[0]) > 0.8
     assert predictor.predict(truth.image_path, boxes=truth.boxes).labels == truth.labels
+    assert all(predictor.ask(truth.image_path, f"Is there a {name}?").value for name in ("zebra", "saucer"))
     assert "AP50" in cli("evaluate", run[1]).out
 
 
