@@ -13,6 +13,7 @@ from sgg_keras.detectors.faster_rcnn.network import NORM_PARTS, Network, output_
 from sgg_keras.detectors.faster_rcnn.recipe import Recipe
 from sgg_keras.detectors.hub import hub_file
 from sgg_keras.errors import InputError
+from sgg_keras.evaluation.spelling import Names
 
 _DETR_PREFIX = "model.backbone.conv_encoder.model."
 _CLASS_BIAS = re.compile(r"detection_head/.*_classifier/bias/")
@@ -77,9 +78,23 @@ def load_checkpoint(network: Network, config: Recipe, labels: Sequence[str]) -> 
             f"{config.checkpoint} has {donor.config.num_classes - 1} classes besides the background, but "
             f"detector.checkpoint_labels names {len(names)}. Name each class id from 1, even an unused one."
         )
-    known = [(0, 0)] + [(ours, names.index(name) + 1) for ours, name in enumerate(labels, 1) if name in names]
+    copy_network(donor, names, network, labels)
+
+
+def copy_network(donor: Network, names: Sequence[str], network: Network, labels: Sequence[str]) -> None:
+    """`names` are those of the donor's classes."""
+    spelt = enumerate(map(Names(names).__getitem__, labels), 1)
+    known = [(0, 0)] + [(ours, names.index(name) + 1) for ours, name in spelt if name in names]
     ours, theirs = np.array(known).T
     per_class = {variable.ref() for layer in output_layers(network.head) for variable in layer.variables}
+    shapes = [
+        (own.shape, other.shape) for own, other in zip(network.variables, donor.variables, strict=False)
+    ]
+    if len(network.variables) != len(donor.variables) or any(
+        own != other and variable.ref() not in per_class
+        for variable, (own, other) in zip(network.variables, shapes, strict=True)
+    ):
+        raise InputError("The starting model's detector has other layers. Keep its depth, levels and widths.")
     for variable, source in zip(network.variables, donor.variables, strict=True):
         value = source.numpy()
         if variable.ref() in per_class:
