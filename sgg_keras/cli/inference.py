@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sgg_keras.cli.inputs import ModelOption, require
+from sgg_keras.cli.inputs import ModelOption, paced_for, require
 from sgg_keras.cli.terminal import JsonFlag, percent, print_json, printable, start_keras
 from sgg_keras.errors import InputError
 
@@ -30,6 +30,7 @@ _MOST_OFFERED = 50
 
 @commands.command()
 def predict(
+    context: typer.Context,
     inputs: Annotated[
         list[str], typer.Argument(metavar="INPUT...", help="Pictures, folders of them, or datasets.")
     ],
@@ -70,6 +71,7 @@ def predict(
         check_free(label_studio)
     if model != "geometry":
         start_keras()
+    context.with_resource(paced_for(inputs, model))
     predictor = load(model)
     if edges:
         predictor.check_selects_edges()
