@@ -34,7 +34,7 @@ def run(tmp_path_factory):
     write_graphs(folder / "data.jsonl", scenes)
     task = sgg.load_task("squat", folder / "data.jsonl")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "_FEWEST_STEPS", 60)
+        patch.setattr(training, "_FEWEST_STEPS", 160)
         return task, folder / "run", sgg.train(task, folder / "run")
 
 
