@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from sgg_keras.cli import asking, datasets, demo, inference, serving, training, tuning, watching
+from sgg_keras.cli.commands import asking, datasets, demo, inference, serving, training, tuning, watching
 from sgg_keras.cli.terminal import log_to_standard_error, printable
 from sgg_keras.errors import InputError
 

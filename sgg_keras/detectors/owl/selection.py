@@ -66,21 +66,19 @@ def sifted(boxes: Any, logits: Any, labels: Any) -> Sifted:
     fits = ops.swapaxes(for_own_label, 1, 2) > best[..., None] - 1
     alike = ops.equal(labels[:, :, None], labels[:, None])
     is_same = (overlap > _SAME_PLACE) | (fits & (overlap > _SAME_THING))
-    is_distinct = _unopposed(is_same, ops.ones_like(labels, "bool"))
+    is_distinct = unopposed(is_same, ops.ones_like(labels, "bool"))
     is_piece = (fits & (within > _WITHIN)) | (alike & (ops.swapaxes(within, 1, 2) > _WITHIN))
-    doubts = ops.where(
-        _unopposed(is_piece, is_distinct), 0.0, ops.maximum(_DOUBT, best - _EVEN + _BELOW_EVEN)
-    )
+    doubts = ops.where(unopposed(is_piece, is_distinct), 0.0, ops.maximum(_DOUBT, best - _EVEN + _BELOW_EVEN))
     votes = (overlap > _SAME_THING) | (ops.eye(ops.shape(labels)[1]) > 0)
     return Sifted(ops.matmul(ops.softmax(ops.where(votes, for_own_label, -1e4)), boxes), is_distinct, doubts)
 
 
-def _unopposed(clashes: Any, entered: Any) -> Any:
+def unopposed(clashes: Any, entered: Any, rounds: int = 3) -> Any:
     """B×N: those `entered` that no earlier one `clashes` B×N×N with."""
     places = ops.arange(ops.shape(entered)[1])
     clashes = ops.cast(clashes & (places[None] < places[:, None]), "float32")
     # Greedy suppression, to which this converges: a box that is gone suppresses no other.
     alive = entered
-    for _ in range(3):
+    for _ in range(rounds):
         alive = entered & (ops.matmul(clashes, ops.cast(alive[..., None], "float32"))[..., 0] < 0.5)
     return alive

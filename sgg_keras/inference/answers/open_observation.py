@@ -14,7 +14,7 @@ from sgg_keras.inference.answers.observation import Observation
 from sgg_keras.language.parsing.known import split_words
 from sgg_keras.language.program import Phrase
 from sgg_keras.models.backend import to_numpy
-from sgg_keras.models.squat.programs import Programs
+from sgg_keras.models.questions.programs import Programs
 from sgg_keras.pictures.flaws import Flaw, flaw_of
 from sgg_keras.pictures.frame import Frame
 

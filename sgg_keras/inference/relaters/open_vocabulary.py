@@ -31,9 +31,9 @@ from sgg_keras.language.parsing.known import split_words
 from sgg_keras.models.backend import to_numpy
 from sgg_keras.models.decoding import report
 from sgg_keras.models.preparing import inputs_for
+from sgg_keras.models.questions.programs import Programs
 from sgg_keras.models.squat.grounding import WorthTelling
 from sgg_keras.models.squat.over_detector import DetectorSquat
-from sgg_keras.models.squat.programs import Programs
 from sgg_keras.pictures.frame import Frame
 from sgg_keras.pictures.sizing import original_size
 

@@ -15,11 +15,11 @@ from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.indexing import gather
 from sgg_keras.layers.truth_matching import TruthMatching
 from sgg_keras.models.losses import binary_cross_entropy, cross_entropy, weighted_mean
+from sgg_keras.models.questions.habits import Habits
 from sgg_keras.models.squat.edge_selection import EdgeScoring, EdgeSelection, GradientGate, WarmUpClock
 from sgg_keras.models.squat.frequency_prior import FrequencyPrior
 from sgg_keras.models.squat.graph_features import PairSpace, edge_features, node_features
 from sgg_keras.models.squat.grounding import OneSupport, Plausibility
-from sgg_keras.models.squat.habits import Habits
 from sgg_keras.models.squat.label_encoders import WordEncoder, by_id
 from sgg_keras.models.squat.object_model import ObjectModel, object_inputs, related
 from sgg_keras.models.squat.pairs import BoxGeometry, PairGeometry, PairProposal

@@ -15,8 +15,8 @@ from sgg_keras.language.parsing.known import split_words
 from sgg_keras.language.parsing.words import COLOURS as COLOUR_NAMES
 from sgg_keras.language.program import Form
 from sgg_keras.layers.colours import COLOURS
-from sgg_keras.models.squat.habits import MOST_COUNTED
-from sgg_keras.models.squat.programs import Programs
+from sgg_keras.models.questions.habits import MOST_COUNTED
+from sgg_keras.models.questions.programs import Programs
 
 Arrays = dict[str, np.ndarray]
 # The arrays of a program whose last axis is the objects.

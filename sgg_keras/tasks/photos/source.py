@@ -17,7 +17,7 @@ from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.language.parsing.grammar import parse_question
 from sgg_keras.language.slots import slots_of
-from sgg_keras.models.squat.programs import Programs
+from sgg_keras.models.questions.programs import Programs
 from sgg_keras.pictures.frame import Frame
 from sgg_keras.tasks.config import PhotosData
 from sgg_keras.tasks.photos.names import PhotoNames

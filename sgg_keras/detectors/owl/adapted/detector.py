@@ -85,13 +85,3 @@ class AdaptedOwl(Owl):
             mask = ops.ones_like(chosen, "bool")
         described = super().objects(features, pixels, image_size, boxes)
         return described | {"object_probs": gather(probs, chosen), "object_mask": mask}
-
-
-def _unsuppressed(boxes: Any, groups: Any) -> Any:
-    """B×N ones and zeros, for boxes that come best first. Nested ones stay: a book may lie on a book."""
-    clash = (overlaps(boxes, boxes)[0] > _MOST_OVERLAP) & ops.equal(groups[:, :, None], groups[:, None])
-    clash = ops.cast(clash, "float32") * np.tri(CANDIDATES, k=-1, dtype=np.float32)
-    alive = ops.ones_like(boxes[..., :1])
-    for _ in range(5):
-        alive = ops.cast(ops.matmul(clash, alive) < 0.5, "float32")
-    return alive[..., 0]

@@ -1,0 +1,1 @@
+"""A module for each few verbs of the command."""

@@ -1,0 +1,1 @@
+"""What a head learns from questions, and the programs that it runs for them."""
