@@ -11,7 +11,7 @@ from sgg_keras.detectors.detector import Detector
 from sgg_keras.detectors.owl.adapted.corrections import SLOTS, Corrections, patch_cells
 from sgg_keras.detectors.owl.detector import CANDIDATES, Owl, loaded_heads
 from sgg_keras.detectors.owl.picture_tower import PATCHES
-from sgg_keras.detectors.owl.selection import overlaps, presence, word_logits
+from sgg_keras.detectors.owl.selection import overlaps, presence, unopposed, word_logits
 from sgg_keras.graphs.vocabulary import Vocabulary
 from sgg_keras.layers.indexing import gather
 
@@ -74,7 +74,11 @@ class AdaptedOwl(Owl):
             ranks, chosen = ops.top_k(scores, CANDIDATES)
             # Each further word has only its own boxes to compete with.
             groups = ops.maximum(ops.argmax(gather(probs, chosen), axis=-1), own - 1)
-            ranks, kept = ops.top_k(ranks * _unsuppressed(gather(shares, chosen), groups), self.max_objects)
+            # Nested boxes stay: a book may lie on a book.
+            clashes = overlaps(*[gather(shares, chosen)] * 2)[0] > _MOST_OVERLAP
+            clashes &= ops.equal(groups[:, :, None], groups[:, None])
+            alive = unopposed(clashes, ops.ones_like(chosen, "bool"), rounds=5)
+            ranks, kept = ops.top_k(ops.where(alive, ranks, 0.0), self.max_objects)
             chosen, mask = gather(chosen, kept), ranks > self.score_threshold
             corners = gather(shares, chosen) * size
             near = ops.minimum(corners, size - 1)[..., :2]
