@@ -38,6 +38,7 @@ from sgg_keras.pictures.frame import Frame
 from sgg_keras.pictures.sizing import original_size
 
 _REMEMBERED = 4
+_TOLD_FROM = ("labels", "pairs", "pair_mask", "predicate_probs")
 
 
 @dataclass
@@ -59,7 +60,6 @@ class OpenRelater(DetectorRelater):
         self._sights: OrderedDict[bytes, _Sight] = OrderedDict()
         self._lock = threading.Lock()
         self._select = cache(self._selection)
-        self._worth_telling = WorthTelling(model.vocabulary).call
 
     def analyse(self, scenes: Sequence[SceneGraph], request: Request) -> Analysis:
         """The head is given the detector's objects as a graph, as in training, so they may have any label."""
@@ -84,7 +84,7 @@ class OpenRelater(DetectorRelater):
     def told(self, outputs: Mapping[str, Any]) -> Mapping[str, Any]:
         if not self.model.head.settings.grounded:
             return outputs
-        return {**outputs, "pair_mask": self._worth_telling(outputs)}
+        return {**outputs, "pair_mask": self._worth_telling({name: outputs[name] for name in _TOLD_FROM})}
 
     def observe(self, scene: SceneGraph, request: Request) -> Observation:
         if request.mode != "sgdet":
@@ -181,6 +181,11 @@ class OpenRelater(DetectorRelater):
         inputs["pixels"] = keras.KerasTensor((1, 96, 96, 3), "uint8")
         inputs |= {"boxes": keras.KerasTensor((1, None, 4))} if given_boxes else {}
         return compiled(lambda given: self.owl.objects(**given), [inputs])
+
+    @cached_property
+    def _worth_telling(self) -> Callable[..., Any]:
+        outputs = {name: self.model.head.output[name] for name in _TOLD_FROM}
+        return compiled(WorthTelling(self.model.vocabulary).call, [outputs])
 
     @cached_property
     def _rarities(self) -> dict[str, float]:
