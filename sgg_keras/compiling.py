@@ -19,7 +19,16 @@ def compiled(function: Callable[..., Any], signature: list[Any]) -> Callable[...
     import tensorflow as tf
 
     specs = keras.tree.map_structure(lambda tensor: tf.TensorSpec(tensor.shape, tensor.dtype), signature)
-    return tf.function(function, input_signature=specs, autograph=False)
+
+    def with_tensors(*arguments: Any) -> Any:
+        # Under `untraced`, TensorFlow hands arrays on as they are.
+        if tf.executing_eagerly():
+            arguments = tf.nest.map_structure(
+                lambda given, spec: tf.convert_to_tensor(given, spec.dtype), list(arguments), specs
+            )
+        return function(*arguments)
+
+    return tf.function(with_tensors, input_signature=specs, autograph=False)
 
 
 @contextmanager

@@ -1,10 +1,12 @@
+import json
 import re
 import zipfile
 
 import pytest
 
 import sgg_keras as sgg
-from sgg_keras.data.synthetic.fashion_mnist import DEBIAN_FOLDER
+from sgg_keras.data.synthetic.fashion_mnist import DEBIAN_FOLDER, load_items
+from sgg_keras.data.synthetic.scenes import SceneRecipe, generate_scenes
 from sgg_keras.inference.evaluation import evaluate
 from sgg_keras.inference.loading import WEIGHTS
 
@@ -45,3 +47,13 @@ def test_squat_vrd_beats_the_frequency_table(public_data):
     assert result["balance_0"]["R@50"] > result["frequency"]["R@50"] + 0.05
     assert result["R@50"] > result["frequency"]["R@50"] + 0.03
     assert result["F@50"] > result["frequency"]["F@50"] + 0.1
+
+
+def test_the_command_reads_a_single_picture_untraced_as_python_does_traced(cli, tmp_path):
+    pytest.importorskip("official")
+    (scene,) = generate_scenes(SceneRecipe(), load_items("sample"), "test", 1)
+    scene.picture.save(path := tmp_path / "scene.png")
+    told = json.loads(cli("predict", path, "--model", "squat_scenes", "--json").out)
+    expected = sgg.load("squat_scenes").predict(path)
+    assert tuple(each["label"] for each in told["objects"]) == expected.labels != ()
+    assert sorted(each["predicate"] for each in told["relations"]) == sorted(expected.predicates)
