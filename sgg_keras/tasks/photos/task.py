@@ -38,6 +38,7 @@ from sgg_keras.tasks.photos.looks import Looks
 from sgg_keras.tasks.photos.names import IGNORED
 from sgg_keras.tasks.photos.question_batches import QuestionBatches, View, view_of
 from sgg_keras.tasks.photos.source import PhotosSource
+from sgg_keras.tasks.starting import head_of
 from sgg_keras.tasks.task import Task
 
 # Scenes without pictures have few objects, so a batch of this many times the size costs about the same.
@@ -90,7 +91,7 @@ class PhotosTask(Task):
         return batches
 
     def calibrate(self, model: RelationModel) -> None:
-        head, validation = _head_of(model), self.dataset("validation")
+        head, validation = head_of(model), self.dataset("validation")
         assert isinstance(validation, ValidationBatches)
         confidences = np.sort(validation.verdicts(head)[0])[::-1]
         answered = min(len(confidences) - 1, round(self.config.answered_share * validation.asked))
@@ -110,7 +111,7 @@ class PhotosTask(Task):
         mode: str | None = None,
         balance: float | None = None,
     ) -> dict[str, Any]:
-        result = score(_head_of(model), self.dataset(split), [balance])[0]
+        result = score(head_of(model), self.dataset(split), [balance])[0]
         shown = ("right", "R@20", "R@50", "mR@20", "mR@50")
         return {name: result[name] for name in shown} | {
             "split": split,
@@ -217,10 +218,6 @@ class _Prepared:
                     view_of(objects.mirrored() if turned else objects, photo.questions, self.source.programs)
                 )
         return views
-
-
-def _head_of(model: RelationModel) -> RelationModel:
-    return model.head if isinstance(model, DetectorSquat) else model
 
 
 def _unseen(scene: SceneGraph, random: np.random.Generator) -> SceneGraph:

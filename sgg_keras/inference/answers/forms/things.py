@@ -33,7 +33,7 @@ def overview(question: Question, lookup: Lookup) -> Answer:
     if lookup.observation.is_open:
         if any(thing.label == "person" for thing in things):
             things = [thing for thing in things if kind_of(thing.label) != "clothing"]
-        things = lookup.nouns.worth_telling(things) or things
+        things = _plainest(things, lookup)
         links = [link for link in links if {link.subject, link.object} <= set(things) and _says_much(link)]
         # Two alike would sound like one thing in two places.
         links = list({link.subject.label: link for link in reversed(links)}.values())
