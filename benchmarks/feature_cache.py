@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("public_data", type=Path, help="the folder that holds vcoco/")
     graphs = read_graphs(parser.parse_args().public_data / "vcoco" / "photos-train.jsonl")
     photos = list(islice((graph for graph in graphs if graph.predicates), 3 * PHOTOS))
-    start_keras()
+    start_keras(to_train=True)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SGG_KERAS_CACHE"] = folder
         data = Path(folder) / "data"

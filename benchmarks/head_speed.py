@@ -16,9 +16,8 @@ import numpy as np
 
 import sgg_keras as sgg
 from sgg_keras.cli.terminal import print_table, start_keras
-from sgg_keras.compiling import core_count
-from sgg_keras.detectors.precision import cpu_has_bfloat16
 from sgg_keras.models.preparing import inputs_for
+from sgg_keras.processor import core_count, cpu_has_bfloat16
 from tests.support.litert import LiteModel
 
 # What the authors' head computes for 80 objects, without the union-box features that it never uses.

@@ -15,13 +15,13 @@ import numpy as np
 import sgg_keras as sgg
 from benchmarks.photo_scores import NOT_IN_THE_FLAT
 from sgg_keras.cli.terminal import percent, print_table, start_keras
-from sgg_keras.compiling import core_count
 from sgg_keras.data.formats import read_dataset, with_sizes
 from sgg_keras.evaluation.canvases import CanvasScorer
 from sgg_keras.evaluation.detection import DetectionScorer
 from sgg_keras.evaluation.scorer import Scorer
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.inference.predictor import Predictor
+from sgg_keras.processor import core_count
 from tests.support.litert import LiteModel
 
 CANVASES = 2000

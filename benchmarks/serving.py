@@ -23,12 +23,12 @@ from PIL import Image
 import sgg_keras as sgg
 from benchmarks.prediction import words
 from sgg_keras.cli.terminal import print_table, start_keras
-from sgg_keras.compiling import core_count
 from sgg_keras.data.synthetic.canvases import CanvasRecipe, paint, split_layouts
 from sgg_keras.data.synthetic.fashion_mnist import LABELS, load_items
 from sgg_keras.data.synthetic.scenes import SceneRecipe, generate_scenes
 from sgg_keras.pictures.frame import Frame
 from sgg_keras.pictures.opening import open_picture
+from sgg_keras.processor import core_count
 from tests.support.c_loader import LoadedModel, encoded
 from tests.support.litert import LiteModel
 

@@ -15,6 +15,7 @@ model:
     - {filters: 24, normalize: false}
   dense: [128]
   label_smoothing: 0.05
+  mirrored: true
 training:
   epochs: 20
   epoch_size: 12800

@@ -12,6 +12,7 @@ model:
   pooling: flatten
   dense: [256]
   label_smoothing: 0.05
+  mirrored: true
 training:
   epochs: 64
   # With its single items, an epoch is one pass over the training items.

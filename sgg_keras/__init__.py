@@ -45,13 +45,14 @@ _HOMES = {
 }
 # `load` imports it for the models that need it.
 _WITHOUT_KERAS = {"Answer", "InputError", "SAMPLE_PHOTO", "SceneGraph", "load"}
+_FOR_TRAINING = {"load_task", "train", "tune"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name not in _WITHOUT_KERAS:
-        import_keras()
+        import_keras(to_train=name in _FOR_TRAINING)
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 

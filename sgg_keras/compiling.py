@@ -1,6 +1,5 @@
 """Tracing functions into graphs on either Keras backend, and the devices that run them."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -88,8 +87,3 @@ def explaining_lack_of_memory(remedy: str) -> Iterator[None]:
         if isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" not in str(error):
             raise
         raise InputError(f"Training ran out of memory. {remedy}") from None
-
-
-def core_count() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+
+from sgg_keras.processor import preferring_onednn
 
 
 @contextmanager
@@ -18,9 +20,9 @@ def quiet() -> Iterator[None]:
         os.close(standard_error)
 
 
-def import_keras() -> None:
+def import_keras(to_train: bool = False) -> None:
     """Without TensorFlow's start-up lines, among them a CUDA error on every machine that has no GPU."""
-    with quiet():
+    with quiet(), preferring_onednn() if to_train else nullcontext():
         import keras
 
         if keras.backend.backend() == "tensorflow":

@@ -11,7 +11,7 @@ class _CallableModule(ModuleType):
     """Importing this module makes it the package's attribute `tune`, in place of the function."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        import_keras()
+        import_keras(to_train=True)
         from sgg_keras.search.hyperband import tune
 
         return tune(*args, **kwargs)

@@ -6,7 +6,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from sgg_keras.processor import lacks_vnni
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+if lacks_vnni():  # As when a training command imports TensorFlow.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

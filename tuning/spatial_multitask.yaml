@@ -5,10 +5,11 @@ epoch_share: 0.035
 max_epochs: 9
 stretch: 8
 trial_overrides:
-  training.validation_size: 2000
+  model.mirrored: false
+  training.validation_size: 1000
 parameters:
   model.blocks.depth: [2, 3]
-  model.blocks.filters: [16, 24, 32]
+  model.blocks.filters: [16, 24]
   model.blocks.kernel: [3, 5]
   model.dropout: [0.0, 0.1]
   training.weight_decay: [0.05, 0.1]

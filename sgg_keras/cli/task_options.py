@@ -41,7 +41,7 @@ def task_of(
     locate(name, "configs", "task")  # A mistyped name is refused before TensorFlow takes seconds to start.
     overrides = {key: value for key, value in (("mode", mode), ("data.detections", detections)) if value}
     overrides |= parse_overrides(settings)
-    start_keras()
+    start_keras(to_train=True)
     from sgg_keras.tasks.loading import load_task
 
     return load_task(name, data, overrides, start)

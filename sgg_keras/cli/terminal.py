@@ -60,7 +60,7 @@ def log_to_standard_error() -> None:
     logger.setLevel(logging.INFO)
 
 
-def start_keras() -> None:
+def start_keras(to_train: bool = False) -> None:
     """Imports Keras without the start-up lines that TensorFlow's C++ writes straight to descriptor 2."""
     if "keras" in sys.modules:
         return
@@ -68,7 +68,7 @@ def start_keras() -> None:
     # The import makes a million objects that last, which the collector would walk again and again.
     gc.disable()
     try:
-        import_keras()
+        import_keras(to_train)
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
     finally:
         gc.freeze()

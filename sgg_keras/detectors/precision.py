@@ -1,9 +1,7 @@
 """Faster arithmetic for predictions made on this machine, which never reaches a saved or exported model."""
 
-import functools
-from pathlib import Path
-
 from sgg_keras.compiling import has_gpu
+from sgg_keras.processor import cpu_has_bfloat16
 
 
 def native_dtype() -> str:
@@ -12,9 +10,3 @@ def native_dtype() -> str:
     A GPU may lack bfloat16 whatever the processor has, and its float32 is fast.
     """
     return "bfloat16" if cpu_has_bfloat16() and not has_gpu() else "float32"
-
-
-@functools.cache
-def cpu_has_bfloat16() -> bool:
-    description = Path("/proc/cpuinfo")
-    return description.exists() and "avx512_bf16" in description.read_text()

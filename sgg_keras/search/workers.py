@@ -19,8 +19,9 @@ import grpc
 from keras_tuner.src import protos
 from keras_tuner.src.distribute import oracle_chief, oracle_client
 
-from sgg_keras.compiling import core_count, gpu_count
+from sgg_keras.compiling import gpu_count
 from sgg_keras.errors import InputError
+from sgg_keras.processor import core_count, preferring_onednn
 from sgg_keras.search.oracle import SearchOracle
 from sgg_keras.search.space import SearchSpace
 from sgg_keras.search.trials import POLL_SECONDS, run_trials
@@ -126,7 +127,8 @@ def _serving(oracle: SearchOracle) -> Iterator[tuple[str, int]]:
 def _local_worker(
     oracle: SearchOracle, name: str, own: dict[str, str], folder: Path
 ) -> Iterator[subprocess.Popen[bytes]]:
-    environment = {**os.environ, **own, _TUNER_ID: name, "no_grpc_proxy": own[_HOST]}
+    with preferring_onednn():
+        environment = {**os.environ, **own, _TUNER_ID: name, "no_grpc_proxy": own[_HOST]}
     log, dismissed = folder / f"{name}.log", threading.Event()
 
     def watch() -> None:

@@ -9,8 +9,10 @@ import tf_keras
 from official.vision.configs import maskrcnn
 from official.vision.modeling import backbones, decoders, factory
 from official.vision.ops import anchor, box_ops, preprocess_ops
+from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 from sgg_keras.detectors.faster_rcnn.recipe import Architecture
+from sgg_keras.processor import lacks_vnni
 
 NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 _FIRST_STAGE = "2"
@@ -40,6 +42,10 @@ class Network:
         if pytorch_backbone:
             _follow_pytorch(backbone)
         self.model = factory.build_maskrcnn(inputs, config, backbone=backbone, decoder=pyramid)
+        if lacks_vnni() and IsMklEnabled():
+            for layer in self.model.submodules:
+                if isinstance(layer, tf_keras.layers.BatchNormalization):
+                    _fuse_only_to_learn(layer)
         self.head = self.model.detection_head[0]
         crop = architecture.crop_size
         self.head(tf.zeros((1, 1, crop, crop, architecture.pyramid_width)))
@@ -207,6 +213,17 @@ def _follow_pytorch(backbone: tf_keras.Model) -> None:
             layer.convolution_op = _halving_convolution
         elif isinstance(layer, tf_keras.layers.MaxPool2D):
             layer.pool_function = _halving_pool
+
+
+def _fuse_only_to_learn(norm: tf_keras.layers.BatchNormalization) -> None:
+    """oneDNN would merge the fused kernel with its convolution, which on AVX2 takes eight times as long."""
+    call = norm.call
+
+    def choosing(inputs: Any, training: bool | None = None) -> Any:
+        norm.fused = bool(training) and norm.trainable and inputs.shape.rank == 4
+        return call(inputs, training=training)
+
+    norm.call = choosing
 
 
 def _padded(image: Any, margin: int) -> Any:

@@ -12,12 +12,12 @@ import numpy as np
 from filelock import FileLock
 
 from sgg_keras.cache import cache_folder
-from sgg_keras.compiling import core_count
 from sgg_keras.detectors.hub import has_content
 from sgg_keras.detectors.owl.checkpoint import published, published_file
 from sgg_keras.detectors.owl.picture_tower import SIDE, PictureTower
 from sgg_keras.errors import InputError
 from sgg_keras.files import atomic
+from sgg_keras.processor import core_count
 from sgg_keras.quiet import quiet
 
 logger = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ from keras import layers, ops
 from sgg_keras.layers.relation_output import RelationOutput
 from sgg_keras.models.canvas.heads import AskedObjects, split_description, without_background
 from sgg_keras.models.canvas.item_check import CheckedOutput
+from sgg_keras.models.canvas.mirroring import MirroredDescription, WithMirrors
 from sgg_keras.models.canvas.model import CanvasModel, Parts, Tensors
 from sgg_keras.models.canvas.trunk import activated, dense_layers, logits, pooled
 from sgg_keras.models.losses import binary_cross_entropy, cross_entropy, weighted_mean
@@ -24,10 +25,13 @@ class DescribingCnn(CanvasModel):
     @staticmethod
     def _head(parts: Parts) -> tuple[Tensors, Tensors]:
         image, trunk, holds, settings, vocabulary, _ = parts
-        hidden = dense_layers(pooled(trunk(image), settings), settings.dense, settings)
+        features = trunk(WithMirrors()(image) if settings.mirrored else image)
+        hidden = dense_layers(pooled(features, settings), settings.dense, settings)
         classes, predicates = len(vocabulary.labels), len(vocabulary.predicates)
         object_logits = ops.reshape(logits(hidden, 2 * classes), (-1, 2, classes))
         predicate_logits = ops.reshape(logits(hidden, predicates), (-1, 1, predicates))
+        if settings.mirrored:
+            object_logits, predicate_logits = MirroredDescription(vocabulary)(object_logits, predicate_logits)
         probabilities = ops.sigmoid if settings.paper else ops.softmax
         object_probs = probabilities(object_logits)
         predicate_probs = without_background(probabilities(predicate_logits))

@@ -13,6 +13,7 @@ from sgg_keras.layers.relation_output import RelationOutput
 from sgg_keras.layers.truth_matching import TruthMatching
 from sgg_keras.models.canvas import heads
 from sgg_keras.models.canvas.item_check import CheckedOutput
+from sgg_keras.models.canvas.mirroring import MirrorMean, WithMirrors
 from sgg_keras.models.canvas.model import CanvasModel, Parts, Tensors
 from sgg_keras.models.canvas.trunk import Trunk, dense_layers, logits, pooled
 from sgg_keras.models.losses import binary_cross_entropy, cross_entropy, weighted_mean
@@ -44,11 +45,13 @@ class MultitaskCnn(CanvasModel):
         places = logits(places, 3)
         slots = heads.ItemSlots(max_items, ITEM_SIZE, stride)(features, places)
 
-        windows = slots["windows"]
+        windows, mirrored = slots["windows"], settings.mirrored and bool(settings.finder)
         if settings.finder:
-            items = pooled(trunk(heads.CutItems(ITEM_SIZE)(image, slots["boxes"])), settings)
+            cut = heads.CutItems(ITEM_SIZE)(image, slots["boxes"])
+            items = pooled(trunk(WithMirrors()(cut) if mirrored else cut), settings)
             windows = ops.reshape(items, (-1, max_items, items.shape[-1]))
         hidden = dense_layers(windows, settings.dense, settings)
+        hidden = MirrorMean()(hidden) if mirrored else hidden
         object_logits = logits(hidden, classes)
         bearings = layers.Dense(32, "relu")(8 * heads.PairBearings()(slots["boxes"], slots["pairs"]))
         predicate_logits = logits(bearings, len(vocabulary.predicates))

@@ -62,6 +62,9 @@ class CanvasSettings(Settings):
     dense: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (256,)
     dropout: Rate = 0.0
     label_smoothing: Rate = 0.0
+    mirrored: bool = False
+    """Outside training, name items from their mirror images too, for twice the arithmetic. It applies to
+    `describe`, and to `multitask` with a `finder`."""
     paper: bool = False
     """As published: dropout after every block, no normalisation of dense layers, sigmoid outputs for
     `describe`, no estimate of which classes are present for `question`, and no item check."""

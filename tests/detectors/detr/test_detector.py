@@ -7,10 +7,11 @@ from safetensors.numpy import save_file
 
 from sgg_keras import SAMPLE_PHOTO
 from sgg_keras.detectors.detr.detector import Detr, duplicates
-from sgg_keras.detectors.precision import cpu_has_bfloat16, native_dtype
+from sgg_keras.detectors.precision import native_dtype
 from sgg_keras.errors import InputError
 from sgg_keras.graphs.scene_graph import SceneGraph
 from sgg_keras.pictures.frame import Frame
+from sgg_keras.processor import cpu_has_bfloat16
 
 COFFEE = Image.open(SAMPLE_PHOTO)
 # What transformers 5.27.1 gives above 0.3 for this picture at short side 480.

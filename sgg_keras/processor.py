@@ -1,0 +1,44 @@
+"""What this machine's processor has, and the kernels that TensorFlow should use on it."""
+
+import functools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+
+
+def core_count() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cpu_has_bfloat16() -> bool:
+    return "avx512_bf16" in _description()
+
+
+@contextmanager
+def preferring_onednn() -> Iterator[None]:
+    """Around TensorFlow's import, which by itself uses oneDNN only on processors with VNNI.
+
+    On the others too, its gradients of convolutions and of attention take half the time.
+    """
+    if _ONEDNN in os.environ or not lacks_vnni():
+        yield
+        return
+    os.environ[_ONEDNN] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[_ONEDNN]
+
+
+def lacks_vnni() -> bool:
+    return "avx2" in _description() and "vnni" not in _description()
+
+
+@functools.cache
+def _description() -> str:
+    path = Path("/proc/cpuinfo")
+    return path.read_text() if path.exists() else ""
