@@ -2,11 +2,13 @@
 
 import functools
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+_imported_with_onednn = False
 
 
 def core_count() -> int:
@@ -24,14 +26,20 @@ def preferring_onednn() -> Iterator[None]:
 
     On the others too, its gradients of convolutions and of attention take half the time.
     """
+    global _imported_with_onednn
     if _ONEDNN in os.environ or not lacks_vnni():
         yield
         return
     os.environ[_ONEDNN] = "1"
+    _imported_with_onednn |= "tensorflow" not in sys.modules
     try:
         yield
     finally:
         del os.environ[_ONEDNN]
+
+
+def onednn_is_forced() -> bool:
+    return lacks_vnni() and (_imported_with_onednn or os.environ.get(_ONEDNN) == "1")
 
 
 def lacks_vnni() -> bool:

@@ -9,10 +9,9 @@ import tf_keras
 from official.vision.configs import maskrcnn
 from official.vision.modeling import backbones, decoders, factory
 from official.vision.ops import anchor, box_ops, preprocess_ops
-from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
 from sgg_keras.detectors.faster_rcnn.recipe import Architecture
-from sgg_keras.processor import lacks_vnni
+from sgg_keras.processor import onednn_is_forced
 
 NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 _FIRST_STAGE = "2"
@@ -42,7 +41,7 @@ class Network:
         if pytorch_backbone:
             _follow_pytorch(backbone)
         self.model = factory.build_maskrcnn(inputs, config, backbone=backbone, decoder=pyramid)
-        if lacks_vnni() and IsMklEnabled():
+        if onednn_is_forced():
             for layer in self.model.submodules:
                 if isinstance(layer, tf_keras.layers.BatchNormalization):
                     _fuse_only_to_learn(layer)
