@@ -20,9 +20,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import sgg_keras as sgg
+from benchmarks.prediction import empty_cache
 from benchmarks.serving import boxes
 from sgg_keras import SAMPLE_PHOTO
-from sgg_keras.cache import cache_folder
 from sgg_keras.cli.terminal import print_table
 from sgg_keras.data.formats import read_dataset, write_graphs
 from sgg_keras.graphs.scene_graph import SceneGraph
@@ -82,12 +82,9 @@ def cases(data: Path, scratch: Path) -> dict[str, Case]:
 
 def run(case: Case, folder: Path, seconds: float | None = None) -> bool:
     """Whether it ended by itself."""
-    if not (cache := folder / "cache").exists():
-        cache.mkdir(parents=True)
-        if not case.converts:
-            (cache / "conversions").symlink_to(cache_folder() / "conversions")
+    cache = empty_cache(folder / "cache", converted=not case.converts)
     line = [sys.executable, "-m", "sgg_keras", *map(str, case.arguments)]
-    options: dict[str, Any] = {"env": os.environ | {"SGG_KERAS_CACHE": str(cache)}, "cwd": folder}
+    options: dict[str, Any] = {"env": os.environ | cache, "cwd": folder}
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, start_new_session=True, **options) as process:
         try:
             if process.wait(seconds):
@@ -103,7 +100,6 @@ def main() -> None:
     parser.add_argument("public_data", type=Path, help="the folder that holds robot/ and videos/")
     parser.add_argument("cases", nargs="*")
     options, rows, moments = parser.parse_args(), [], random.Random(0)
-    (cache_folder() / "conversions").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         known = cases(options.public_data.resolve(), Path(scratch))
         for name in options.cases or known:

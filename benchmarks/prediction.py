@@ -20,6 +20,7 @@ import numpy as np
 from PIL import Image
 
 import sgg_keras as sgg
+from sgg_keras.cache import cache_folder
 from sgg_keras.cli.terminal import print_table, start_keras
 from sgg_keras.data.synthetic.canvases import CanvasRecipe, paint, split_layouts
 from sgg_keras.data.synthetic.fashion_mnist import load_items
@@ -76,6 +77,16 @@ def write_inputs(folder: Path, photos: Path) -> None:
     for index, picture in enumerate(pictures):
         size = [round(side * (0.5, 1, 3, 10)[index % 4]) for side in picture.size]
         picture.resize(size).save(folder / "20-mixed-photos" / f"{index:02}.jpg")
+
+
+def empty_cache(folder: Path, converted: bool = True) -> dict[str, str]:
+    """The environment for a cache in `folder`, which may share the converted picture tower."""
+    (conversions := cache_folder() / "conversions").mkdir(parents=True, exist_ok=True)
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        if converted:
+            (folder / "conversions").symlink_to(conversions)
+    return {"SGG_KERAS_CACHE": str(folder)}
 
 
 def timed_command(*arguments: object) -> tuple[float, float]:

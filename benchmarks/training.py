@@ -12,8 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.prediction import timed_command
-from sgg_keras.cache import cache_folder
+from benchmarks.prediction import empty_cache, timed_command
 from sgg_keras.cli.terminal import print_table
 from sgg_keras.data.formats import read_dataset, write_graphs
 from sgg_keras.pictures.opening import open_picture
@@ -42,10 +41,8 @@ def main() -> None:
     parser.add_argument("public_data", type=Path, help="the folder that holds robot/")
     parser.add_argument("--long", action="store_true")
     options, rows = parser.parse_args(), []
-    (conversions := cache_folder() / "conversions").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["SGG_KERAS_CACHE"] = scratch
-        Path(scratch, "conversions").symlink_to(conversions)
+        os.environ.update(empty_cache(Path(scratch, "cache")))
         for count in (30, 3000)[: 1 + options.long]:
             data = write_photos(options.public_data / "robot", Path(scratch, str(count)), count)
             for cache in ("empty", "filled"):

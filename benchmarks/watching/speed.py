@@ -5,8 +5,6 @@ Use a quiet machine. `--long` adds an hour of video and a year's memory, which t
 
 import argparse
 import math
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -23,6 +21,7 @@ import psutil
 from PIL import Image
 
 import sgg_keras as sgg
+from benchmarks.prediction import timed_command
 from benchmarks.watching.staging import plays, rooms, shaken
 from sgg_keras.cli.terminal import print_table, start_keras
 from sgg_keras.inference.predictor import Predictor
@@ -68,18 +67,13 @@ def looped(source: Path, target: Path, times: int) -> Path:
     return target
 
 
-def command(*arguments: object) -> float:
-    line = [sys.executable, "-m", "sgg_keras", *map(str, arguments)]
-    return timed(lambda: subprocess.run(line, check=True, capture_output=True))[0]
-
-
 def watching(data: Path, folder: Path, predictor: Predictor) -> Rows:
     bottles, length = data / "videos" / "bottles.mp4", 39.85
-    seconds = command("watch", bottles, "--memory", folder / "cold.memory")
+    seconds, _ = timed_command("watch", bottles, "--memory", folder / "cold.memory")
     yield "bottles.mp4, the whole command", f"{seconds:.1f} s, {length / seconds:.1f}× its length"
     yield (
         "A question, the whole command",
-        f"{command('ask', folder / 'cold.memory', 'Where is the bottle?'):.1f} s",
+        f"{timed_command('ask', folder / 'cold.memory', 'Where is the bottle?')[0]:.1f} s",
     )
     sgg.Memory(folder / "warm-up.memory", predictor).watch(data / "videos" / "coffee.mp4")
     seconds, used = timed(lambda: sgg.Memory(folder / "warm.memory", predictor).watch(bottles))

@@ -15,7 +15,7 @@ from sgg_keras.inference.loading import load
 from sgg_keras.inference.predictor import Predictor
 from sgg_keras.inference.relaters.choosing import relater_for
 from sgg_keras.inference.relaters.open_vocabulary import OpenRelater
-from sgg_keras.inference.relaters.relater import Relater, Request
+from sgg_keras.inference.relaters.relater import Request
 from sgg_keras.models.preparing import check_needs_no_truth
 from sgg_keras.models.relation_model import RelationModel
 from sgg_keras.models.storage import plain_copy
@@ -66,8 +66,7 @@ def export(
 def _core(model: RelationModel, request: Request) -> Core:
     check_needs_no_truth(model)
     relater = relater_for(model if _is_float32(model) else plain_copy(model), portable=True)
-    # A model that gives no graphs refuses every request, but is exported for its questions.
-    Relater.check_request(relater, request)
+    relater.check_find(request)
     return OpenCore(relater, request.find) if isinstance(relater, OpenRelater) else Core(relater)
 
 

@@ -1,6 +1,5 @@
 """The detector is frozen, so it runs once for each picture and every later epoch and run reads the result."""
 
-import hashlib
 import json
 import logging
 import shutil
@@ -75,12 +74,8 @@ def _view(scene: SceneGraph, given_boxes: bool, mirrored: bool) -> SceneGraph:
 
 
 def _key(view: SceneGraph, mirrored: bool) -> bytes:
-    """From the picture's content, so that neither a new name nor an old date misleads."""
-    form = f"{view.picture.mode} {view.picture.size}" if view.picture else ""
-    digest = hashlib.sha256(form.encode() + Frame.of(view).content())
     boxes = None if view.boxes is None else view.boxes.tolist()
-    digest.update(f"{view.width} {view.height} {mirrored} {boxes}".encode())
-    return digest.digest()
+    return Frame.of(view).digest(f"{view.width} {view.height} {mirrored} {boxes}")
 
 
 def _fingerprint(detector: Detector) -> str:

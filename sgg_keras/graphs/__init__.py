@@ -1,1 +1,1 @@
-"""Scene graphs, vocabularies, box geometry, questions and drawing. No Keras, no TensorFlow."""
+"""Scene graphs, vocabularies, and the geometry of boxes. No Keras, no TensorFlow."""

@@ -1,5 +1,6 @@
 """A picture, with where and when it comes from."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +41,11 @@ class Frame:
             return self.pixels.tobytes() if self.pixels is not None else self._file().read_bytes()
         except OSError as error:
             raise InputError(f"{self.source} cannot be read: {error.strerror}. Check the path.") from None
+
+    def digest(self, more: str = "") -> bytes:
+        """Of the picture's content and `more`, so that neither a new name nor an old date misleads."""
+        form = f"{self.pixels.mode} {self.pixels.size}" if self.pixels else ""
+        return hashlib.sha256(form.encode() + self.content() + more.encode()).digest()
 
     def _file(self) -> Path:
         if self.source is None:

@@ -10,7 +10,7 @@ from sgg_keras.settings import locate, read_yaml, shipped
 from sgg_keras.tasks.canvas.task import CanvasTask
 from sgg_keras.tasks.config import assign, override, parse_config
 from sgg_keras.tasks.photos.task import PhotosTask
-from sgg_keras.tasks.squat.task import squat_task
+from sgg_keras.tasks.squat.stages import squat_task
 from sgg_keras.tasks.starting import adopt_settings, check_kind
 from sgg_keras.tasks.task import Task
 

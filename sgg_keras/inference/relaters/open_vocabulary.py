@@ -1,6 +1,5 @@
 """A head over OWL-ViT. The tower sees a picture once, and any word can then be looked for in its patches."""
 
-import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
@@ -149,10 +148,7 @@ class OpenRelater(DetectorRelater):
         return self.observe_objects(objects, OpenObservation, patches=patches, again=again, asked=tuple(find))
 
     def _sight(self, scene: SceneGraph) -> _Sight:
-        """Known again by the picture's content, so that a file that is written anew is looked at anew."""
-        frame = Frame.of(scene)
-        form = f"{frame.pixels.mode} {frame.pixels.size}" if frame.pixels else ""
-        key = hashlib.sha256(form.encode() + frame.content()).digest()
+        key = Frame.of(scene).digest()
         with self._lock:
             if key not in self._sights:
                 image = self.owl.picture_format.prepare([scene])["image"]

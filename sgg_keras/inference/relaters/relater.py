@@ -84,6 +84,9 @@ class Relater(ABC):
         """Refuses a request for graphs that no scene could make good."""
         if request.mode is not None and request.mode not in self.modes:
             raise InputError(f"This model has no mode {request.mode!r}. It has: {', '.join(self.modes)}.")
+        self.check_find(request)
+
+    def check_find(self, request: Request) -> None:
         if request.find and not self.finds_words:
             raise InputError("This model finds only its own labels. To look for any word, use `photos`.")
 
