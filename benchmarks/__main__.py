@@ -21,6 +21,7 @@ def main() -> None:
         "serving",
         "photos",
         "feature_cache",
+        "crowds",
         "watching.speed",
         "training",
     ):

@@ -46,7 +46,7 @@ def row(name: str, data: Path) -> tuple[object, ...]:
     load_starting_weights(untrained, task.settings)
     task.source.detectors[task.settings, None] = untrained
     cached, running = seconds_per_photo(task.learning_stage()), seconds_per_photo(task)
-    whole = seconds_per_photo(task.learning_stage().with_overrides({"model.training_max_pairs": None}))
+    whole = seconds_per_photo(task.learning_stage().with_overrides({"model.attended_pairs": None}))
     return name, objects, *(f"{1000 * seconds:.1f}" for seconds in (running, cached, whole))
 
 
@@ -62,7 +62,13 @@ def main() -> None:
         for index, split in enumerate(("train", "validation", "test")):
             write_graphs(data / f"{split}.jsonl", photos[index::3])
         rows = [row(name, data) for name in TASKS]
-    header = "Head of", "Objects", "Running the detector", "From the cache", "The same, on all pairs"
+    header = (
+        "Head of",
+        "Objects",
+        "Running the detector",
+        "From the cache",
+        "Without attended_pairs",
+    )
     print_table("Training over ResNet-50 at 640 pixels, in ms a photo", header, rows)
 
 

@@ -80,11 +80,14 @@ def main() -> None:
     vocabulary = Vocabulary(tuple(map(str, range(150))), tuple(map(str, range(50))))
     random, rows = np.random.default_rng(0), []
     policies = ("float32", LITERT, *["mixed_bfloat16"] * cpu_has_bfloat16())
-    sizes = [("default", "squat", 0, policy) for policy in policies]
+    default, paper = (read_yaml(shipped("configs")[task])["model"] for task in ("squat", "squat_vg150_paper"))
+    sizes = [("default", default, 0, policy) for policy in policies]
     if not options.default_only:
-        sizes += [("the authors'", "squat_vg150_paper", 4096, policy) for policy in policies]
-    for name, task, feature_width, policy in sizes:
-        settings = SquatSettings(**read_yaml(shipped("configs")[task])["model"] | RATIOS)
+        limited = paper | {"attended_pairs": default["attended_pairs"]}
+        sizes += [("the authors'", paper, 4096, "float32")]
+        sizes += [("the same, with attended_pairs", limited, 4096, policy) for policy in policies]
+    for name, values, feature_width, policy in sizes:
+        settings = SquatSettings(**values | RATIOS)
         with precision("float32" if policy == LITERT else policy):
             model = Squat(settings, FrequencyTable.count([], vocabulary), feature_width)
         batches = []

@@ -20,6 +20,7 @@ model:
   prior_weight: 0.3
   keep_ratios: {query: 0.35, key: 0.7}
   training_keep_ratios: {query: 0.35, key: 0.7}
+  attended_pairs: 1200
   selection_warmup_steps: 20
 training:
   epochs: 10

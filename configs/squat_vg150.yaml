@@ -32,7 +32,7 @@ model:
   hidden_width: 512
   selection_width: 64
   dropout: 0.1
-  training_max_pairs: 2048
+  attended_pairs: 1200
   keep_ratios: {query: 0.35, key: 0.7}
   training_keep_ratios: {query: 0.35, key: 0.7}
   selection_warmup_steps: 500

@@ -59,7 +59,8 @@ class Training(Settings):
     epoch_size: PositiveInt | None = None
     """Training examples in an epoch; by default all."""
     min_epoch_size: PositiveInt = 1
-    """For SQUAT without an `epoch_size`: a smaller dataset is repeated, so that it gets enough steps."""
+    """For SQUAT without an `epoch_size`: a smaller dataset is repeated, so that it gets enough steps. Over
+    features it is repeated at most five times."""
     validation_size: PositiveInt | None = None
     """Validation examples scored during training; by default all."""
     validate_every: PositiveInt = 1

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 _CHANGED_SINCE_FORMAT_2 = {
     ("training", "batch_parts"): 1,
     ("training", "min_epoch_size"): 1,
-    ("model", "training_max_pairs"): None,
+    ("model", "attended_pairs"): None,
 }
 _OPTIMIZERS = {
     "adam": keras.optimizers.Adam,

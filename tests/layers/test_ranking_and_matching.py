@@ -49,8 +49,6 @@ def test_above_the_limit_the_most_confident_then_the_nearest_pairs_stay():
         "object_mask": np.ones((1, 4), bool),
     }
     assert sorted(arrays(PairProposal(4)(objects))["pairs"][0].tolist()) == [[0, 1], [1, 0], [1, 2], [2, 1]]
-    fewer = PairProposal(4, in_training=2)
-    assert [len(arrays(fewer(objects, training=each))["pairs"][0]) for each in (True, False)] == [2, 4]
 
 
 def test_detections_take_the_relations_of_the_true_boxes_that_they_overlap():

@@ -26,6 +26,8 @@ Batch = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
 _MOST_PAIRS = 32_000
 # At this many pairs in an image, attention between them doubles the memory that each takes.
 _DOUBLING_PAIRS = 2800
+# A head learns examples with features by heart if an epoch repeats them more often than this.
+_MOST_REPEATS = 5
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,8 @@ class TrainingSceneBatches(SceneBatches):
             [vocabulary.predicate_ids(e.truth.predicates).clip(0) for e in examples], sampling, seed
         )
         images = self._sampler.epoch()
+        if form.feature_width:
+            min_epoch_size = min(min_epoch_size, _MOST_REPEATS * len(examples))
         # At least two batches, so that shapes are seen to vary, and no short one at the end.
         size = epoch_size or max(len(images), min_epoch_size)
         self.batch_size = min(form.batch_size, -(-size // 2))

@@ -4,7 +4,7 @@ from typing import Any
 
 from keras import KerasTensor, layers, ops
 
-from sgg_keras.layers.indexing import larger
+from sgg_keras.layers.indexing import larger, smaller
 
 _RATIO_STEPS = 1000
 
@@ -48,19 +48,25 @@ class EdgeSelection(layers.Layer):
     Takes `scores` and `present`, B×P. Returns `indices` B×K into the pairs, best first, where K suits an
     image without padding; `mask` B×K, which cuts that down to each image's own count; and `slots` B×P,
     each pair's position in `indices`, or -1 if it is pruned.
+
+    The ratio is taken of at most `attended_pairs`.
     """
 
-    def __init__(self, keep_ratio: float, training_keep_ratio: float, **kwargs: Any) -> None:
+    def __init__(
+        self, keep_ratio: float, training_keep_ratio: float, attended_pairs: int | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(dtype="float32", **kwargs)
         self.keep_ratio, self.training_keep_ratio = keep_ratio, training_keep_ratio
+        self.attended_pairs = attended_pairs
 
     def call(self, scores: Any, present: Any, training: bool = False) -> dict[str, Any]:
         # In integers, because in floating point floor(90 × 0.7) is 62.
         steps = round(_RATIO_STEPS * (self.training_keep_ratio if training else self.keep_ratio))
         pair_count = ops.shape(scores)[1]
-        most = larger(pair_count * steps // _RATIO_STEPS, 1)
+        attended = smaller(pair_count, self.attended_pairs) if self.attended_pairs else pair_count
+        most = larger(attended * steps // _RATIO_STEPS, 1)
         own = ops.sum(ops.cast(present, "int32"), axis=1, keepdims=True)
-        kept = ops.minimum(ops.maximum(own * steps // _RATIO_STEPS, 1), own)
+        kept = ops.minimum(ops.clip(own * steps // _RATIO_STEPS, 1, most), own)
         _, order = ops.top_k(ops.where(present, ops.stop_gradient(scores), -1e30), pair_count)
         _, ranks = ops.top_k(-ops.cast(order, "float32"), pair_count)
         return {

@@ -61,7 +61,7 @@ class Squat(ObjectModel):
         if settings.labels == "words":
             inputs["words"] = keras.Input((None, WORD_WIDTH), name="words")
             encoder = WordEncoder(classes, min(settings.width, 512))
-        proposal = PairProposal(settings.max_pairs, settings.nearness, settings.training_max_pairs)(
+        proposal = PairProposal(settings.max_pairs, settings.nearness)(
             {name: inputs[name] for name in ("boxes", "object_scores", "object_mask")}
         )
         pairs, pair_mask = proposal["pairs"], proposal["pair_mask"]
@@ -248,7 +248,8 @@ def _select(
             getattr(both, side) if module else 1.0
             for both in (settings.keep_ratios, settings.training_keep_ratios)
         ]
-        selection = EdgeSelection(ratios[0], ratios[1], name=f"{name}_selection")
+        limit = settings.attended_pairs if module else None
+        selection = EdgeSelection(ratios[0], ratios[1], limit, name=f"{name}_selection")
         selections[name] = selection(scores[module] if module else ops.cast(present, "float32"), present)
     return selections, list(scores.values())
 

@@ -26,13 +26,11 @@ class PairProposal(keras.layers.Layer):
     Takes `boxes` B×N×4, `object_scores` and `object_mask` B×N. Returns `pairs` B×P×2 and `pair_mask` B×P.
     """
 
-    def __init__(self, max_pairs: int, nearness: float = 0.0, in_training: int | None = None) -> None:
-        super().__init__(dtype="float32")
+    def __init__(self, max_pairs: int, nearness: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(dtype="float32", **kwargs)
         self.max_pairs, self.nearness = max_pairs, nearness
-        self.training_max_pairs = min(max_pairs, in_training or max_pairs)
 
-    def call(self, objects: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        most = self.training_max_pairs if training else self.max_pairs
+    def call(self, objects: dict[str, Any]) -> dict[str, Any]:
         count = ops.shape(objects["boxes"])[1]
         ends = ordered_pairs(count)
 
@@ -47,12 +45,10 @@ class PairProposal(keras.layers.Layer):
             gaps = ops.relu(ops.max(ops.maximum(*near) - ops.minimum(*far), axis=-1))
             priority -= self.nearness * gaps / (ops.max(objects["boxes"], axis=(1, 2))[:, None] + 1)
         priority = ops.where(ops.logical_and(*of_both(objects["object_mask"])), priority, -1e9)
-        priority, best = ops.top_k(priority, smaller(count * (count - 1), most))
+        priority, best = ops.top_k(priority, smaller(count * (count - 1), self.max_pairs))
         return {"pairs": ops.take(ops.stack(ends, axis=-1), best, axis=0), "pair_mask": priority > -1e9}
 
-    def compute_output_spec(
-        self, objects: dict[str, Any], training: bool = False
-    ) -> dict[str, keras.KerasTensor]:
+    def compute_output_spec(self, objects: dict[str, Any]) -> dict[str, keras.KerasTensor]:
         rows = (objects["boxes"].shape[0], None)
         return {"pairs": keras.KerasTensor((*rows, 2), "int32"), "pair_mask": keras.KerasTensor(rows, "bool")}
 

@@ -43,8 +43,6 @@ class SquatSettings(Settings):
     context_dropout: Rate = 0.0
     """The share of edges that skip attention in training. Afterwards its effect is less by that share."""
     max_pairs: PositiveInt = 4096
-    training_max_pairs: PositiveInt | None = None
-    """Fewer than `max_pairs` to train on. Attention's work grows with their square."""
     nearness: NonNegativeFloat = 0.0
     """Where there are more pairs than that, how much a gap between two boxes counts against their scores."""
     labels: Literal["ids", "words"] = "ids"
@@ -61,6 +59,8 @@ class SquatSettings(Settings):
     """Learn from questions too. The task `photos` sets it."""
     keep_ratios: KeepRatios = KeepRatios(query=0.35, key=0.7)
     training_keep_ratios: KeepRatios = KeepRatios(query=0.7, key=0.7)
+    attended_pairs: PositiveInt | None = None
+    """The keep ratios are of at most this many pairs. All pairs are still classified."""
     selection: Selections = Selections()
     attention: Attentions = Attentions()
     message_passing: Literal["selected", "all", "none", "truth"] = "selected"

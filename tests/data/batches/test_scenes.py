@@ -44,6 +44,13 @@ def test_a_batch_of_crowded_images_is_cut_up_and_loses_none():
     assert len(taught[6][1]["log_gains"]) == 2
 
 
+@pytest.mark.parametrize(("feature_width", "size"), [(0, 400), (4, 80)])
+def test_a_small_dataset_is_repeated_less_often_over_features(feature_width, size):
+    graph = SceneGraph(("cup",) * 2, np.zeros((2, 4)), width=9, height=9)
+    given = [Example(graph, graph)] * 16, BatchForm(VOCABULARY, 16, feature_width), SceneAugmentation()
+    assert TrainingSceneBatches(*given, SamplingSettings(), 0, min_epoch_size=400).size == size
+
+
 def test_mirroring_swaps_the_predicates_that_name_a_side():
     names = ("on the Left of", "on the right of", "upright on")
     assert mirror_pairs(names) == {names[0]: names[1], names[1]: names[0]}

@@ -106,3 +106,11 @@ def test_selection_keeps_the_top_share_and_at_least_one(pairs, ratio, kept):
     assert chosen["indices"][chosen["mask"]].tolist() == np.argsort(-scores[0, :pairs])[:kept].tolist()
     assert chosen["slots"][0, chosen["indices"][chosen["mask"]]].tolist() == list(range(kept))
     assert (chosen["slots"] >= 0).sum() == kept
+
+
+@pytest.mark.parametrize(("pairs", "training", "kept"), [(90, False, 20), (30, False, 15), (90, True, 20)])
+def test_the_share_is_of_the_attended_pairs_at_most(pairs, training, kept):
+    scores = np.random.default_rng(0).permutation(110).astype("float32")[None]
+    chosen = EdgeSelection(0.5, 0.5, 40)(scores, np.arange(110)[None] < pairs, training=training)
+    assert chosen["indices"].shape == (1, 20)
+    assert set(np.flatnonzero(np.asarray(chosen["slots"]) >= 0)) == set(np.argsort(-scores[0, :pairs])[:kept])

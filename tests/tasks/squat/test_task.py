@@ -200,7 +200,5 @@ def test_a_run_that_an_earlier_release_began_keeps_the_size_of_its_epochs(tmp_pa
     sizes = [task.with_earlier_defaults(recorded).config.training.min_epoch_size for task in (unasked, asked)]
     assert sizes == [400, 7]
     benchmark = sgg.load_task("squat_vg150", data, {"detector": "none"})
-    pairs = [
-        task.config.model.training_max_pairs for task in (benchmark, benchmark.with_earlier_defaults({}))
-    ]
-    assert pairs == [2048, None]
+    pairs = [task.config.model.attended_pairs for task in (benchmark, benchmark.with_earlier_defaults({}))]
+    assert pairs == [1200, None]
