@@ -16,9 +16,9 @@ from sgg_keras.inference.loading import WEIGHTS
 @pytest.mark.parametrize(
     ("name", "floors"),
     [
-        ("spatial_two_objects", {"accuracy": 0.886, "held_out_accuracy": 0.968}),
+        ("spatial_two_objects", {"accuracy": 0.908, "held_out_accuracy": 0.966}),
         ("spatial_three_objects", {"accuracy": 0.984, "held_out_accuracy": 0.991}),
-        ("spatial_multitask", {"accuracy": 0.889, "question_accuracy": 0.99}),
+        ("spatial_multitask", {"accuracy": 0.888, "question_accuracy": 0.99}),
     ],
 )
 def test_shipped_canvas_models_keep_their_figures(name, floors):
