@@ -76,7 +76,10 @@ def main() -> None:
 
     matrix = keras.random.normal((4096, 2048))
     product = compiled(lambda x: keras.ops.matmul(x, x[:2048]), [keras.KerasTensor(matrix.shape)])
-    rate = 2 * 4096 * 2048**2 / 1e9 / median_seconds(lambda: float(product(matrix)[0, 0]))
+    plain = np.asarray(matrix)
+    # Which library is the quicker depends on the processor.
+    quickest = min(map(median_seconds, (lambda: float(product(matrix)[0, 0]), lambda: plain @ plain[:2048])))
+    rate = 2 * 4096 * 2048**2 / 1e9 / quickest
     vocabulary = Vocabulary(tuple(map(str, range(150))), tuple(map(str, range(50))))
     random, rows = np.random.default_rng(0), []
     policies = ("float32", LITERT, *["mixed_bfloat16"] * cpu_has_bfloat16())

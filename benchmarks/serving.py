@@ -142,8 +142,8 @@ def prepare(model: str, folder: Path, photos: Path, count: int) -> tuple[list[Pa
 
 def compare(model: str, paths: list[Path], inputs: dict[str, Any], bfloat16: bool) -> list[list[str]]:
     """Each figure is Python's, the SavedModel's and LiteRT's. A first call includes loading."""
-    start = time.perf_counter()
     start_keras()
+    start = time.perf_counter()
     predictor, rows = sgg.load(model), []
     logging.getLogger("sgg_keras").setLevel(logging.ERROR)
     with ExitStack() as stack:
