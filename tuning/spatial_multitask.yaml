@@ -5,7 +5,6 @@ epoch_share: 0.035
 max_epochs: 9
 stretch: 8
 trial_overrides:
-  model.mirrored: false
   training.validation_size: 1000
 parameters:
   model.blocks.depth: [2, 3]

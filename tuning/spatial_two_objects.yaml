@@ -4,10 +4,9 @@ search_share: 0.22
 epoch_share: 0.035
 max_epochs: 9
 stretch: 8
-# Single items and mirror images pay only late. Without them, a trial of seconds makes enough steps to tell.
+# Single items pay only late. Without them, a trial of seconds makes enough steps to tell.
 trial_overrides:
   data.single_items: 0
-  model.mirrored: false
   training.validation_size: 1000
 parameters:
   model.blocks.depth: [2, 3]

@@ -66,7 +66,7 @@ def test_a_poor_start_is_searched_over_whole_networks():
     config = sgg.load_task("spatial_two_objects", overrides={"model.blocks": [{"filters": 8}]}).config
     choices = load_space(config).choices(config, ())
     deepest = config.with_overrides({key: values[-1] for key, values in choices.items()})
-    assert [block.filters for block in deepest.model.blocks][::3] == [32, 64, 128, 128]
+    assert [block.filters for block in deepest.model.blocks][::3] == [24, 48, 96, 128]
     assert not any("blocks" in key for key in load_space(config).choices(config, ["model.blocks"]))
 
 

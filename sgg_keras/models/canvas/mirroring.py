@@ -27,6 +27,9 @@ class MirrorMean(keras.layers.Layer):
     def call(self, values: Any, training: bool = False) -> Any:
         return values if training else sum(_halves(values)) / 2
 
+    def compute_output_shape(self, values_shape: Any) -> Any:
+        return values_shape
+
 
 class MirroredDescription(keras.layers.Layer):
     """`MirrorMean` for experiment one's `names` B×2×C. Its `relations` B×1×R stay the picture's own.
@@ -45,6 +48,9 @@ class MirroredDescription(keras.layers.Layer):
         (own, mirrored), (relations, _) = _halves(names), _halves(relations)
         swapped = ops.take(self.swaps, argmax(relations))[..., None]
         return (own + swapped * ops.flip(mirrored, 1) + (1 - swapped) * mirrored) / 2, relations
+
+    def compute_output_shape(self, names_shape: Any, relations_shape: Any) -> tuple[Any, Any]:
+        return names_shape, relations_shape
 
 
 def _halves(values: Any) -> list[Any]:
