@@ -11,14 +11,14 @@ from sgg_keras.inference.evaluation import evaluate
 from sgg_keras.inference.loading import WEIGHTS
 
 
-# Each floor is 0.3 under the figure for these 1,000 test canvases.
+# Each floor is at most 0.3 under the figure for these 1,000 test canvases.
 @pytest.mark.skipif(not DEBIAN_FOLDER.is_dir(), reason="needs Debian's dataset-fashion-mnist")
 @pytest.mark.parametrize(
     ("name", "floors"),
     [
-        ("spatial_two_objects", {"accuracy": 0.908, "held_out_accuracy": 0.966}),
+        ("spatial_two_objects", {"accuracy": 0.908, "held_out_accuracy": 0.968}),
         ("spatial_three_objects", {"accuracy": 0.984, "held_out_accuracy": 0.991}),
-        ("spatial_multitask", {"accuracy": 0.888, "question_accuracy": 0.99}),
+        ("spatial_multitask", {"accuracy": 0.889, "question_accuracy": 0.99}),
     ],
 )
 def test_shipped_canvas_models_keep_their_figures(name, floors):
